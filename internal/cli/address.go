@@ -7,10 +7,10 @@ import (
 
 // Address holds the flags that pick one of a board's sub-boards, as a read's query does.
 type Address struct {
-	Dimensions   map[string]string `name:"dim" short:"d" mapsep:"none" env:"-" placeholder:"NAME=VALUE" help:"A dimension's value. Repeat for each."`
+	Dimensions   map[string]string `name:"dim" short:"d" mapsep:"none" placeholder:"NAME=VALUE" help:"A dimension's value. Repeat for each."`
 	Timestamp    string            `env:"-" placeholder:"TIME" help:"A time in the period, in Unix seconds or RFC 3339 (default: now)."`
 	PeriodOffset int               `env:"-" placeholder:"N" help:"Periods after that one: --period-offset=-1 is the one before."`
-	TypeID       string            `name:"type-id" env:"-" placeholder:"ID" help:"The sub-board's type_id, in place of dimensions and time."`
+	TypeID       string            `name:"type-id" placeholder:"ID" help:"The sub-board's type_id, in place of dimensions and time."`
 }
 
 // Query is the address as query parameters, without rank_id.

@@ -64,12 +64,21 @@ type Intake struct {
 
 // Consumer is one subscription to a broker.
 type Consumer struct {
-	// Broker is "kafka" or "nats".
-	Broker string `json:"broker"`
-	// Stream names the topics or the stream. It holds no credentials.
-	Stream string `json:"stream"`
-	Up     bool   `json:"up"`
-	Error  string `json:"error,omitempty"`
-	// Lag counts the messages that are published and not yet scored.
-	Lag int64 `json:"lag"`
+	// Broker names the subscription, as in "kafka/TOPIC/GROUP". It holds no credentials.
+	Broker string        `json:"broker"`
+	State  ConsumerState `json:"state"`
+	// Lag counts the messages that are published and not yet scored. It is nil while that is unknown.
+	Lag   *int64 `json:"lag"`
+	Error string `json:"error,omitempty"`
 }
+
+// ConsumerState says whether a consumer is scoring, or else what it waits for.
+type ConsumerState string
+
+// The states of a consumer.
+const (
+	Consuming        ConsumerState = "consuming"
+	NoRules          ConsumerState = "no_rules"
+	WaitingForStore  ConsumerState = "waiting_for_store"
+	WaitingForBroker ConsumerState = "waiting_for_broker"
+)
