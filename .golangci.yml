@@ -1,0 +1,104 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+  build-tags: [long]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard
+  enable:
+    - asciicheck
+    - bidichk
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gochecknoinits
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB,testrig.TB"}]
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: var-naming
+
+    # Which way imports point. Tests may wire any parts together.
+    depguard:
+      rules:
+        domain:
+          files: ["${base-path}/internal/rank/**", "${base-path}/internal/replica/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/sideboard/sideboard/internal/rank
+            - github.com/sideboard/sideboard/internal/replica
+          deny:
+            - {pkg: github.com/sideboard/sideboard, desc: "adapters import the domain, never the reverse"}
+            - {pkg: net/http, desc: the domain knows no HTTP}
+            - {pkg: github.com/valyala/fasthttp, desc: the domain knows no HTTP}
+            - {pkg: github.com/redis, desc: the domain knows no Redis}
+            - {pkg: database/sql, desc: the domain knows no SQL}
+        sidecar:
+          files:
+            - "${base-path}/proxy/**"
+            - "${base-path}/hotkey/**"
+            - "${base-path}/cache/**"
+            - "${base-path}/fallback/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/sideboard/sideboard/backend, desc: the sidecar reaches the backend over HTTP}
+            - {pkg: database/sql, desc: the sidecar holds no SQL credentials}
+        sidecar-parts:
+          files: ["${base-path}/hotkey/**", "${base-path}/cache/**", "${base-path}/fallback/**", "!$test"]
+          deny:
+            - {pkg: github.com/sideboard/sideboard/proxy, desc: only proxy composes the sidecar's parts}
+            - {pkg: github.com/sideboard/sideboard/hotkey, desc: only proxy composes the sidecar's parts}
+            - {pkg: github.com/sideboard/sideboard/cache, desc: only proxy composes the sidecar's parts}
+            - {pkg: github.com/sideboard/sideboard/fallback, desc: only proxy composes the sidecar's parts}
+        backend:
+          files: ["${base-path}/backend/**", "!$test"]
+          deny:
+            - {pkg: github.com/sideboard/sideboard/proxy, desc: the backend does not know the sidecar}
+        shared:
+          files: ["${base-path}/internal/api/**", "${base-path}/internal/zset/**", "!$test"]
+          deny:
+            - {pkg: github.com/sideboard/sideboard/backend, desc: both programs import this package}
+            - {pkg: github.com/sideboard/sideboard/proxy, desc: both programs import this package}
+        rig:
+          files: ["${base-path}/internal/testrig/**", "!$test"]
+          deny:
+            - {pkg: github.com/sideboard/sideboard, desc: any package's tests may import the rig}
+
+  exclusions:
+    presets: [std-error-handling]
