@@ -1,13 +1,18 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -52,3 +57,48 @@ func (p *page) table(headings []string, rows [][]string) {
 	}
 	_ = aligned.Flush()
 }
+
+// show prints reply: as JSON under --json, and otherwise as describe lays it out.
+func (f *Flags) show(out io.Writer, reply any, describe func(*page)) error {
+	if f.JSON {
+		return PrintJSON(out, reply)
+	}
+	var p page
+	describe(&p)
+	_, err := io.WriteString(out, p.String())
+	return err
+}
+
+// ask is the whole of a command that makes one call. Under --json it prints the server's reply with every field.
+func ask[Reply any](ctx context.Context, f *Flags, out io.Writer, request Request, describe func(*page, Reply)) (Reply, error) {
+	var reply Reply
+	client, err := f.Client()
+	if err != nil {
+		return reply, err
+	}
+	var raw jsontext.Value
+	if err := client.Do(ctx, request, &raw); err != nil {
+		return reply, err
+	}
+	if err := json.Unmarshal(raw, &reply); err != nil {
+		return reply, fmt.Errorf("read the reply to %s: %w", request.Path, err)
+	}
+	return reply, f.show(out, raw, func(p *page) { describe(p, reply) })
+}
+
+func formatRate(perSecond float64) string { return humanize.Comma(int64(math.Round(perSecond))) }
+
+func formatBytes(n int64) string { return humanize.IBytes(uint64(max(n, 0))) }
+
+func formatAge(ms int64) string {
+	age := time.Duration(ms) * time.Millisecond
+	if age > 10*time.Second {
+		age = age.Round(time.Second)
+	}
+	return age.String()
+}
+
+func formatTime(unix float64) string { return time.Unix(int64(unix), 0).UTC().Format(time.RFC3339) }
+
+// orDash keeps an empty cell from shifting the columns for awk.
+func orDash(text string) string { return cmp.Or(text, "-") }

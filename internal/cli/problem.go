@@ -40,13 +40,12 @@ func (p *Problem) Error() string {
 }
 
 func (p *Problem) nextStep() string {
-	denied := p.Status == http.StatusUnauthorized || p.Status == http.StatusForbidden
 	switch {
 	case p.Code == "":
 		return checkURL
-	case denied && isAdmin(p.path):
+	case p.denied() && isAdmin(p.path):
 		return "Give the admin token with --admin-token-file or SIDEBOARD_ADMIN_TOKEN."
-	case denied:
+	case p.denied():
 		return "Give the service token with --service-token-file or SIDEBOARD_SERVICE_TOKEN."
 	case p.Code == "unknown_board":
 		return "`sideboard boards list` shows the boards there are."
@@ -54,4 +53,13 @@ func (p *Problem) nextStep() string {
 		return "`sideboard status` shows what is down."
 	}
 	return ""
+}
+
+func (p *Problem) denied() bool {
+	return p.Status == http.StatusUnauthorized || p.Status == http.StatusForbidden
+}
+
+// blamesRequest tells a refusal of what was asked from one that the next call would meet too.
+func (p *Problem) blamesRequest() bool {
+	return p.Code != "" && !p.denied() && p.Status < http.StatusInternalServerError
 }

@@ -1,0 +1,15 @@
+package cli
+
+// Commands are the operator's commands, to embed in the program's grammar. Their Run methods need a
+// context.Context and an io.Writer bound.
+type Commands struct {
+	Status  Status  `cmd:"" group:"Operate" help:"Show the health of the stores and sidecars."`
+	Top     Top     `cmd:"" group:"Operate" help:"Show the top of a board."`
+	Hot     Hot     `cmd:"" group:"Operate" help:"List the hottest sub-boards."`
+	Pin     Pin     `cmd:"" group:"Operate" help:"Keep a room's boards in memory on every pod."`
+	Pins    Pins    `cmd:"" group:"Operate" help:"List the pins, and on how many pods each is warm."`
+	Unpin   Unpin   `cmd:"" group:"Operate" help:"Remove a pin."`
+	Boards  Boards  `cmd:"" group:"Operate" help:"List boards, or create and update them from a file."`
+	Verify  Verify  `cmd:"" group:"Operate" help:"Compare a sub-board in Redis with SQL."`
+	Rebuild Rebuild `cmd:"" group:"Operate" help:"Reload a sub-board into Redis from SQL."`
+}
