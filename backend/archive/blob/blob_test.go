@@ -1,0 +1,96 @@
+package blob_test
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
+
+	"github.com/sideboard/sideboard/backend/archive/blob"
+)
+
+// s3Address is the bucket in SIDEBOARD_TEST_S3, or else one on a fake service of the test's own.
+func s3Address(t *testing.T) string {
+	if address := os.Getenv("SIDEBOARD_TEST_S3"); address != "" {
+		return address
+	}
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	objects := s3mem.New()
+	if err := objects.CreateBucket("scores"); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(gofakes3.New(objects).Server())
+	t.Cleanup(server.Close)
+	return "s3://scores/live?region=us-east-1&endpoint=" + server.URL
+}
+
+func TestEveryKindOfBucketKeepsFiles(t *testing.T) {
+	addresses := map[string]string{"path": t.TempDir(), "file": "file://" + t.TempDir(), "s3": s3Address(t)}
+	for kind, address := range addresses {
+		t.Run(kind, func(t *testing.T) {
+			bucket, err := blob.Open(address)
+			if err != nil {
+				t.Fatal(err)
+			}
+			name := "gifts/" + rand.Text() + "/0_a%5Fb/1.jsonl.gz"
+			if _, err := bucket.Get(t.Context(), name); !errors.Is(err, fs.ErrNotExist) {
+				t.Fatalf("a missing file gave %v", err)
+			}
+			for _, want := range [][]byte{bytes.Repeat([]byte{0, 1, 255}, 100_000), []byte("again")} {
+				if err := bucket.Put(t.Context(), name, want); err != nil {
+					t.Fatal(err)
+				}
+				if got, err := bucket.Get(t.Context(), name); err != nil || !bytes.Equal(got, want) {
+					t.Fatalf("read back %d bytes of %d: %v", len(got), len(want), err)
+				}
+			}
+		})
+	}
+}
+
+func TestADirectoryHoldsOnlyWholeFilesAndNothingOutsideIt(t *testing.T) {
+	root := t.TempDir()
+	bucket, err := blob.Open(root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := bucket.Put(t.Context(), "../outside", []byte("x")); err == nil {
+		t.Error("a file was written outside the directory")
+	}
+	if err := bucket.Put(t.Context(), "inside", []byte("x")); err != nil {
+		t.Fatal(err)
+	}
+	if entries, err := os.ReadDir(root); err != nil || len(entries) != 1 {
+		t.Errorf("the directory holds %v (%v), want one file", entries, err)
+	}
+}
+
+func TestABadAddressIsRefusedWithoutItsSecret(t *testing.T) {
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY"} {
+		t.Setenv(name, "")
+	}
+	for address, want := range map[string]string{
+		filepath.Join(t.TempDir(), "unmounted"):                       "must exist",
+		"gs://scores":                                                 "s3://BUCKET",
+		"file://relative/path":                                        "file:///DIRECTORY",
+		"s3://key:hunter2@scores":                                     "no user or password",
+		"s3://scores?regoin=eu":                                       `"regoin"`,
+		"s3://scores?endpoint=http://k:hunter2@127.0.0.1:1":           "endpoint",
+		"s3://scores?endpoint=http://127.0.0.1:1":                     "AWS_ACCESS_KEY_ID",
+		"s3://scores?endpoint=http://127.0.0.1:1&credentials=hunter2": "env or iam",
+	} {
+		_, err := blob.Open(address)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v, want a message with %s", address, err, want)
+		}
+	}
+}
