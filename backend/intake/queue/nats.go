@@ -1,0 +1,210 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// NATS is a JetStream stream. A group is a durable pull consumer of it.
+type NATS struct {
+	address address
+	options []nats.Option
+}
+
+// ParseNATS reads nats[+tls]://[user:password@|token@]host:port,…/STREAM?options. It connects to nothing.
+func ParseNATS(raw string) (*NATS, error) {
+	a, err := parseAddress(raw, "nats", "STREAM", "subject", "creds")
+	if err != nil {
+		return nil, err
+	}
+	if strings.ContainsAny(a.path, ".*>/\\, \t\r\n") {
+		return nil, fmt.Errorf("%q is not a stream's name; a subject goes in ?subject=", a.path)
+	}
+	if strings.Contains(a.group, ".") {
+		return nil, fmt.Errorf("group %q: NATS allows no dot in a consumer's name", a.group)
+	}
+	// The caller joins again after any error, which also makes the consumer again if it was lost.
+	options := []nats.Option{nats.Name("sideboard"), nats.NoReconnect(), nats.PingInterval(10 * time.Second)}
+	if password, ok := a.user.Password(); ok {
+		options = append(options, nats.UserInfo(a.user.Username(), password))
+	} else if a.user != nil {
+		options = append(options, nats.Token(a.user.Username()))
+	}
+	if a.query.Has("creds") {
+		if _, err := os.Stat(a.query.Get("creds")); err != nil {
+			return nil, fmt.Errorf("creds: %w", err)
+		}
+		options = append(options, nats.UserCredentials(a.query.Get("creds")))
+	}
+	if a.tls != nil {
+		options = append(options, nats.Secure(a.tls))
+	}
+	return &NATS{address: a, options: options}, nil
+}
+
+// Name implements Queue.
+func (n *NATS) Name() string { return "nats/" + n.address.path }
+
+// Group implements Queue.
+func (n *NATS) Group() string { return n.address.group }
+
+// Join implements Queue.
+func (n *NATS) Join(ctx context.Context, group string) (Member, error) {
+	m := &natsMember{inbox: make(chan jetstream.Msg, maxBatch), failed: make(chan error, 1), leaving: make(chan struct{})}
+	// Without a handler the library prints such errors as a refused permission to stderr.
+	onError := nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { m.fail(err) })
+	var err error
+	if m.conn, err = nats.Connect(strings.Join(n.address.hosts, ","), append([]nats.Option{onError}, n.options...)...); err != nil {
+		return nil, err
+	}
+	if m.consumer, err = n.consumer(ctx, m.conn, strings.ReplaceAll(group, ".", "_")); err == nil {
+		m.pull, err = m.consumer.Consume(m.receive,
+			jetstream.PullMaxMessages(maxBatch),
+			jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { m.fail(err) }))
+	}
+	if err != nil {
+		m.conn.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// consumer finds the durable consumer or makes it. One that exists keeps the operator's settings,
+// unless they would lose events.
+func (n *NATS) consumer(ctx context.Context, conn *nats.Conn, name string) (jetstream.Consumer, error) {
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	subject := n.address.query.Get("subject")
+	consumer, err := js.Consumer(ctx, n.address.path, name)
+	if errors.Is(err, jetstream.ErrConsumerNotFound) {
+		config := jetstream.ConsumerConfig{Durable: name, FilterSubject: subject, MaxAckPending: 50 * maxBatch}
+		if !n.address.since.IsZero() {
+			config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &n.address.since
+		}
+		consumer, err = js.CreateConsumer(ctx, n.address.path, config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	config := consumer.CachedInfo().Config
+	if config.AckPolicy != jetstream.AckExplicitPolicy || config.MaxDeliver > 0 || config.HeadersOnly {
+		return nil, fmt.Errorf("consumer %s could lose events: it needs explicit acks, unlimited deliveries and whole messages", name)
+	}
+	if subject != "" && subject != config.FilterSubject {
+		return nil, fmt.Errorf("consumer %s reads the subject %q, not %q: edit it, or name a new group", name, config.FilterSubject, subject)
+	}
+	return consumer, nil
+}
+
+type natsMember struct {
+	conn     *nats.Conn
+	consumer jetstream.Consumer
+	pull     jetstream.ConsumeContext
+	inbox    chan jetstream.Msg
+	failed   chan error
+	leaving  chan struct{}
+}
+
+func (m *natsMember) receive(msg jetstream.Msg) {
+	select {
+	case m.inbox <- msg:
+	case <-m.leaving:
+		answer(msg, false)
+	}
+}
+
+func (m *natsMember) fail(err error) {
+	select {
+	case m.failed <- err:
+	default:
+	}
+}
+
+// answer drops its error: the server delivers a message again when it hears nothing of it.
+func answer(msg jetstream.Msg, stored bool) {
+	if stored {
+		_ = msg.Ack()
+	} else {
+		_ = msg.Nak()
+	}
+}
+
+func (m *natsMember) Next(ctx context.Context) (Batch, error) {
+	var msgs []jetstream.Msg
+	select {
+	case msg := <-m.inbox:
+		msgs = append(msgs, msg)
+	case err := <-m.failed:
+		return Batch{}, err
+	case <-ctx.Done():
+		return Batch{}, ctx.Err()
+	}
+	for len(m.inbox) > 0 && len(msgs) < maxBatch {
+		msgs = append(msgs, <-m.inbox)
+	}
+	messages := make([]Message, len(msgs))
+	for i, msg := range msgs {
+		var err error
+		if messages[i], err = natsMessage(msg); err != nil {
+			return Batch{}, err
+		}
+	}
+	done := func(stored bool) {
+		for _, msg := range msgs {
+			answer(msg, stored)
+		}
+	}
+	return Batch{Messages: messages, Done: done}, nil
+}
+
+func natsMessage(msg jetstream.Msg) (Message, error) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return Message{}, err
+	}
+	message := Message{
+		Body:   msg.Data(),
+		Time:   meta.Timestamp,
+		Origin: "nats " + meta.Stream + "@" + strconv.FormatUint(meta.Sequence.Stream, 10),
+	}
+	for key, values := range msg.Headers() {
+		if name, ok := strings.CutPrefix(strings.ToLower(key), "ce-"); ok && len(values) > 0 {
+			message.setAttribute(name, values[0])
+		}
+	}
+	return message, nil
+}
+
+func (m *natsMember) Lag(ctx context.Context) (int64, error) {
+	info, err := m.consumer.Info(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return int64(info.NumPending) + int64(info.NumAckPending), nil
+}
+
+// Leave hands back what was fetched ahead, so that the others need not wait for it to time out.
+func (m *natsMember) Leave() {
+	close(m.leaving)
+	drained := m.pull.Closed()
+	m.pull.Drain()
+	select {
+	case <-drained:
+	case <-time.After(leaveTimeout):
+	}
+	for len(m.inbox) > 0 {
+		answer(<-m.inbox, false)
+	}
+	_ = m.conn.FlushTimeout(leaveTimeout) // as in answer
+	m.conn.Close()
+}

@@ -1,0 +1,63 @@
+// Package queue reads messages from Kafka and NATS JetStream behind one interface.
+//
+// A message is delivered again, to this process or another of its group, until its batch is
+// acknowledged. The package knows nothing of boards.
+package queue
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// maxBatch is the most messages that one call of Next returns.
+	maxBatch = 1000
+	// leaveTimeout is how long Leave waits for a broker that does not answer.
+	leaveTimeout = 3 * time.Second
+)
+
+// Queue is a topic or stream at a broker.
+type Queue interface {
+	// Name is "kafka/TOPIC" or "nats/STREAM". It holds no credentials.
+	Name() string
+	// Group is the consumer group that the URL asks for.
+	Group() string
+	// Join becomes a member of a group, which shares the messages and remembers its progress.
+	Join(ctx context.Context, group string) (Member, error)
+}
+
+// Member is one process's place in a group. Lag may be called while Next runs.
+type Member interface {
+	// Next waits for messages. After an error the member must leave and join again.
+	Next(ctx context.Context) (Batch, error)
+	// Lag counts the messages that no member of the group has acknowledged.
+	Lag(ctx context.Context) (int64, error)
+	// Leave sends the last acknowledgements and hands the other messages back.
+	Leave()
+}
+
+// Batch is the messages that were waiting.
+type Batch struct {
+	Messages []Message
+	// Done acknowledges the batch if stored is true, and otherwise gives it up, after which the
+	// member must leave. Call it once for each batch, in order: a Kafka offset covers all before it.
+	Done func(stored bool)
+}
+
+// Message is what a producer sent.
+type Message struct {
+	Body []byte
+	// Attributes are the CloudEvents attributes sent as headers ("binary mode"), without their prefix.
+	Attributes map[string]string
+	// Time is the broker's timestamp, which is the same on every delivery.
+	Time time.Time
+	// Origin finds the message at the broker, such as "kafka gifts/0@17".
+	Origin string
+}
+
+func (m *Message) setAttribute(name, value string) {
+	if m.Attributes == nil {
+		m.Attributes = map[string]string{}
+	}
+	m.Attributes[name] = value
+}
