@@ -18,6 +18,14 @@ type Status struct {
 	Repairs      []Repair      `json:"repairs"`
 	Usage        Usage         `json:"usage"`
 	Intake       Intake        `json:"intake"`
+	// History holds the last minutes of Reads, oldest first. It is sent only for ?history=true.
+	History []Sample `json:"history,omitempty"`
+}
+
+// Sample is the fleet's read rates at one moment.
+type Sample struct {
+	Time  int64 `json:"time"`
+	Reads Reads `json:"reads_per_second"`
 }
 
 // StoreKind tells a Redis store from a SQL store. The two kinds have separate names.
@@ -39,14 +47,19 @@ type Store struct {
 
 // FleetHotKey is a hot sub-board, over all the sidecars that report it.
 type FleetHotKey struct {
-	RankID         string  `json:"rank_id"`
-	TypeID         string  `json:"type_id"`
-	ReadsPerSecond float64 `json:"reads_per_second"`
-	Pinned         bool    `json:"pinned"`
-	Members        int64   `json:"members"`
-	Pods           int     `json:"pods"`
+	RankID string `json:"rank_id"`
+	TypeID string `json:"type_id"`
+	// PeriodStart and Dimensions are TypeID taken apart.
+	PeriodStart    int64             `json:"period_start,omitzero"`
+	Dimensions     map[string]string `json:"dimensions,omitzero"`
+	ReadsPerSecond float64           `json:"reads_per_second"`
+	Pinned         bool              `json:"pinned"`
+	Members        int64             `json:"members"`
+	Pods           int               `json:"pods"`
 	// AgeMs is the age of the oldest of the pods' copies.
 	AgeMs int64 `json:"age_ms"`
+	// Trend holds the last minute of ReadsPerSecond, oldest first. It is sent only for ?history=true.
+	Trend []float64 `json:"trend,omitempty"`
 }
 
 // Repair is a sub-board that the answering backend is bringing up to date in Redis.
