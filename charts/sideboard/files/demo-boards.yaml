@@ -1,0 +1,5 @@
+boards:
+  demo-gifts:
+    name: Today's supporters
+    dimensions: [ruid]
+    period: day

@@ -1,0 +1,3 @@
+{{- if .Values.demo.enabled }}
+{{ include "sideboard.keptSecret" (list . "-demo" (list "sql" "sql-root" "redis")) }}
+{{- end }}

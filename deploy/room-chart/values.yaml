@@ -1,0 +1,10 @@
+image: registry.example.com/room-service:1.0.0
+
+sideboard-sidecar:
+  image:
+    repository: registry.example.com/sideboard
+  backends: [http://sideboard:7710]
+  redis:
+    default: {secret: sideboard-redis}
+  serviceToken:
+    secret: sideboard-tokens
