@@ -2,15 +2,22 @@
 # make test [RACE=1] [PKG=./cache] [TESTFLAGS=-v]
 # make lint                                     needs golangci-lint
 # make bench [BENCHFLAGS='--scenario top10']    BENCHFLAGS=--help lists the rest
+# make dist [TARGETS=linux/arm64]               archives and their checksums in dist/
+# make image [IMAGE=registry/name]              needs Docker
+# make manifests                                deploy/manifests, from the charts; needs helm
+# make .env                                     passwords for compose.yaml
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PKG ?= ./...
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE ?= sideboard
+MANIFESTS ?= deploy/manifests
 race := $(if $(RACE),-race)
 
 # Rival libraries live in modules of their own, out of the product's dependencies.
 submodules := $(patsubst %/go.mod,%,$(shell find internal -name go.mod))
 
-.PHONY: build test lint bench
+.PHONY: build test lint bench dist image manifests
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/sideboard ./cmd/sideboard
@@ -31,3 +38,18 @@ lint:
 
 bench:
 	go run ./internal/bench $(BENCHFLAGS)
+
+dist:
+	deploy/dist.sh '$(VERSION)' $(TARGETS)
+
+# The tag is the one that the charts ask for by default.
+image:
+	docker build --build-arg VERSION='$(VERSION)' -t $(IMAGE):$(shell sed -n 's/^appVersion: //p' charts/sideboard/Chart.yaml) .
+
+manifests:
+	deploy/manifests.sh '$(MANIFESTS)'
+
+.env:
+	@umask 077; for name in SQL_PASSWORD SIDEBOARD_SERVICE_TOKEN SIDEBOARD_ADMIN_TOKEN; do \
+		echo "$$name=$$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')"; \
+	done > $@
