@@ -1,0 +1,143 @@
+package deploytest
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"math/big"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/testrig"
+)
+
+// certificate is a self-signed certificate for 127.0.0.1, as PEM and as files.
+type certificate struct {
+	cert, key         string
+	certFile, keyFile string
+}
+
+func newCertificate(t *testing.T) certificate {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	fields := &x509.Certificate{
+		SerialNumber:          big.NewInt(1),
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(time.Hour),
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+	}
+	fields.Subject.CommonName = "127.0.0.1"
+	certDER, err := x509.CreateCertificate(rand.Reader, fields, fields, &key.PublicKey, key)
+	must(t, err)
+	keyDER, err := x509.MarshalECPrivateKey(key)
+	must(t, err)
+
+	c := certificate{
+		cert: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})),
+		key:  string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER})),
+	}
+	dir := testrig.TempDir(t)
+	c.certFile = writeFile(t, filepath.Join(dir, "tls.crt"), c.cert)
+	c.keyFile = writeFile(t, filepath.Join(dir, "tls.key"), c.key)
+	return c
+}
+
+// cluster is a kube-apiserver with its etcd. It validates, admits and stores objects; nothing runs them.
+type cluster struct {
+	t      *testing.T
+	url    string
+	token  string
+	home   string
+	client *http.Client
+}
+
+func startCluster(t *testing.T) *cluster {
+	t.Helper()
+	etcd, apiserver := testrig.Program(t, "etcd"), testrig.Program(t, "kube-apiserver")
+	testrig.Program(t, "helm")
+	etcdAddr, peerURL, addr := testrig.FreeAddr(t), "http://"+testrig.FreeAddr(t), testrig.FreeAddr(t)
+	cert := newCertificate(t)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(cert.cert))
+	c := &cluster{t: t, url: "https://" + addr, token: rand.Text(), home: testrig.TempDir(t)}
+	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, Timeout: time.Minute}
+
+	testrig.Start(t, testrig.Command{Path: etcd, Ready: testrig.Listening(etcdAddr), Args: []string{
+		"--data-dir=" + filepath.Join(c.home, "etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls=http://" + etcdAddr, "--advertise-client-urls=http://" + etcdAddr,
+		"--listen-peer-urls=" + peerURL, "--initial-advertise-peer-urls=" + peerURL, "--initial-cluster=default=" + peerURL,
+	}})
+	testrig.Start(t, testrig.Command{Path: apiserver, Args: []string{
+		"--etcd-servers=http://" + etcdAddr,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + testrig.Port(addr),
+		"--tls-cert-file=" + cert.certFile, "--tls-private-key-file=" + cert.keyFile,
+		"--token-auth-file=" + writeFile(t, filepath.Join(c.home, "tokens"), c.token+",tester,1,system:masters"),
+		"--service-account-issuer=" + c.url,
+		"--service-account-key-file=" + cert.keyFile, "--service-account-signing-key-file=" + cert.keyFile,
+		"--service-cluster-ip-range=10.96.0.0/24", "--endpoint-reconciler-type=none",
+	}, Ready: func() error {
+		_, err := c.call(http.MethodGet, "/readyz", "")
+		return err
+	}})
+	writeFile(t, filepath.Join(c.home, ".kube", "config"), fmt.Sprintf(`
+apiVersion: v1
+kind: Config
+clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}]
+users: [{name: test, user: {token: %q}}]
+contexts: [{name: test, context: {cluster: test, user: test}}]
+current-context: test`, c.url, cert.certFile, c.token))
+	return c
+}
+
+// call sends YAML and returns JSON. A refusal is an error that carries the server's reason.
+func (c *cluster) call(method, path, body string) (string, error) {
+	request, err := http.NewRequest(method, c.url+path, strings.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/yaml")
+	response, err := c.client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s %s: %s", method, path, reply)
+	}
+	return string(reply), err
+}
+
+func (c *cluster) get(path string) string {
+	c.t.Helper()
+	reply, err := c.call(http.MethodGet, path, "")
+	must(c.t, err)
+	return reply
+}
+
+func (c *cluster) create(collection, body string) {
+	c.t.Helper()
+	_, err := c.call(http.MethodPost, collection+"?fieldValidation=Strict", body)
+	must(c.t, err)
+}
+
+// helm runs Helm in the namespace live.
+func (c *cluster) helm(args ...string) string {
+	c.t.Helper()
+	output, err := run(c.t, c.home, "helm", append(args, "--namespace=live")...)
+	must(c.t, err)
+	return output
+}
