@@ -1,0 +1,134 @@
+// Package replica keeps a sub-board in memory and follows its change log.
+//
+// A [View] never changes, and holds exactly the sub-board's rows before some
+// bound at one version. So readers take no lock and never see half a refresh.
+package replica
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/ordered"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// View is one version of a sub-board's leading rows, or of all of them.
+type View struct {
+	Head rank.Head
+	// AsOf is when the source last knew this version to be the newest.
+	AsOf time.Time
+	// Checked is when the source was last asked, and had nothing more to give.
+	Checked time.Time
+	// FromSQL is whether that source was SQL, because Redis could not be used.
+	FromSQL bool
+
+	bound rank.Row
+	rows  ordered.Set
+	// ids has id, NUL, prefix for each row.
+	ids ordered.Set
+}
+
+// Len counts the rows held.
+func (v *View) Len() int { return v.rows.Len() }
+
+// Complete reports whether the view holds every ranked member.
+func (v *View) Complete() bool { return v.rows.Len() == v.Head.Total }
+
+// Bytes is the memory that the view takes.
+func (v *View) Bytes() int {
+	const upkeep = 1024 // the view, its replica and their places in a cache's tables
+	return upkeep + v.rows.Bytes() + v.ids.Bytes()
+}
+
+// Answer fills r, and reports false if that takes rows which the view lacks.
+func (v *View) Answer(b *rank.Board, q *rank.Query, r *rank.Result) bool {
+	r.Reset(v.Head)
+	return b.Answer(q, v, v.Complete(), r)
+}
+
+// Locate finds a member's index.
+func (v *View) Locate(id []byte) int {
+	_, item := v.ids.Seek(string(id))
+	if len(item) <= len(id) || item[len(id)] != 0 || item[:len(id)] != string(id) {
+		return rank.Absent
+	}
+	index, _ := v.rows.Seek(item[len(id)+1:] + item[:len(id)])
+	return index
+}
+
+// Before counts the rows that sort before bound.
+func (v *View) Before(bound rank.Row) int {
+	index, _ := v.rows.Seek(string(bound))
+	return index
+}
+
+// Rows appends n rows from an index on.
+func (v *View) Rows(dst []rank.Row, from, n int) []rank.Row {
+	return ordered.AppendRange(v.rows, dst, from, n)
+}
+
+// advance returns the view that d leads to. The receiver is nil before the first load.
+func (v *View) advance(w rank.Want, d *rank.Delta, asked time.Time) *View {
+	var next View
+	if !d.Reset {
+		next = *v
+	}
+	var rows, ids edit
+	for _, c := range d.Changes() {
+		if c.Old != "" && c.Old < next.bound {
+			rows.remove, ids.remove = append(rows.remove, string(c.Old)), append(ids.remove, byID(c.Old))
+		}
+		if c.New != "" && c.New < next.bound {
+			rows.add, ids.add = append(rows.add, string(c.New)), append(ids.add, byID(c.New))
+		}
+	}
+	for _, row := range d.Rows {
+		rows.add, ids.add = append(rows.add, string(row)), append(ids.add, byID(row))
+	}
+	next.rows, next.ids = rows.apply(next.rows), ids.apply(next.ids)
+
+	if d.Exhausts(w) {
+		next.bound = rank.End
+	} else if len(d.Rows) > 0 {
+		next.bound = d.Rows[len(d.Rows)-1].Next()
+	}
+	if d.Reaches() {
+		next.Head, next.Checked, next.FromSQL = d.Head, asked, d.FromSQL
+		if d.AsOf.After(next.AsOf) {
+			next.AsOf = d.AsOf
+		}
+	} else {
+		next.Head = d.Entries[len(d.Entries)-1].Head
+	}
+	return &next
+}
+
+// trimmed returns the view cut down to its first n rows.
+func (v *View) trimmed(n int) *View {
+	if v.Len() <= n {
+		return v
+	}
+	next := *v
+	kept := v.Rows(nil, 0, n)
+	ids := make([]string, n)
+	for i, row := range kept {
+		ids[i] = byID(row)
+	}
+	next.bound = rank.Row(strings.Clone(string(v.Rows(nil, n, 1)[0].Key())))
+	next.rows, next.ids = v.rows.Truncate(n), ordered.Set{}.Update(nil, ids)
+	return &next
+}
+
+func byID(r rank.Row) string {
+	prefix, id, _ := r.Split()
+	return id + "\x00" + prefix
+}
+
+type edit struct{ remove, add []string }
+
+func (e edit) apply(s ordered.Set) ordered.Set {
+	if len(e.remove)+len(e.add) == 0 {
+		return s
+	}
+	return s.Update(e.remove, e.add)
+}

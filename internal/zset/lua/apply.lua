@@ -1,0 +1,44 @@
+-- Applies one log entry on top of its predecessor, and ranks some rows.
+-- ARGV: ttl, the time in seconds, the cursor the entry follows, the new head or
+-- '' to apply nothing, the entry, an edit, then the rows to rank: a row itself,
+-- or '(' and a bound to count the rows before.
+-- Returns the head as it now is, then each index or -1. Returns nil if missing.
+local state = redis.call('HMGET', hash, 'head', 'logged')
+local head = state[1]
+local total, cursor = whole(head)
+local first = not head and ARGV[3] == '0:0' and ARGV[4] ~= '' and redis.call('EXISTS', hash, rows, log) == 0
+if not total and not first then return false end
+
+local at = 6
+if ARGV[4] ~= '' and (first or cursor == ARGV[3]) then
+  at = edit(at)
+  head = ARGV[4]
+  -- The log keeps two generations, each ended by time or by bytes.
+  local opened, entries, bytes = string.match(state[2] or '0 0 0', '(%d+) (%d+) (%d+)')
+  local length = redis.call('RPUSH', log, ARGV[5])
+  entries, bytes = entries + 1, bytes + #ARGV[5]
+  local turned = math.abs(ARGV[2] - opened) >= 20 or bytes > 2097152
+  if turned then
+    redis.call('LTRIM', log, -entries, -1)
+    opened, entries, bytes = ARGV[2], 0, 0
+  end
+  if turned or length == 1 then redis.call('EXPIRE', log, 60) end
+  -- Redis does not roll a script back, so the head is written last.
+  redis.call('HSET', hash, 'logged', opened .. ' ' .. entries .. ' ' .. bytes, 'head', head)
+  -- A zset that an edit empties, even for a moment, comes back without its TTL.
+  if turned or first or total <= tonumber(ARGV[6]) then
+    expire(tonumber(ARGV[1]), tonumber(string.match(head, ':(%d+):%d+$')))
+  end
+else
+  at = at + 3 + ARGV[at] + 2 * ARGV[at + 1] + 2 * ARGV[at + 2]
+end
+
+local reply = {head}
+for i = at, #ARGV do
+  if string.byte(ARGV[i]) == 40 then
+    reply[#reply + 1] = redis.call('ZLEXCOUNT', rows, '-', ARGV[i])
+  else
+    reply[#reply + 1] = redis.call('ZRANK', rows, ARGV[i]) or -1
+  end
+end
+return reply
