@@ -61,6 +61,8 @@ linters:
           files: ["${base-path}/internal/rank/**", "${base-path}/internal/replica/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/sideboard/sideboard/internal/calendar
+            - github.com/sideboard/sideboard/internal/ordered
             - github.com/sideboard/sideboard/internal/rank
             - github.com/sideboard/sideboard/internal/replica
           deny:

@@ -104,7 +104,7 @@ func (b *Board) checkDimensions() error {
 func (b *Board) parseCalendar() (err error) {
 	b.Calendar, err = calendar.New(b.Period, b.Timezone, b.DayStart, b.StartTime.Unix())
 	if bad, ok := errors.AsType[*calendar.SettingError](err); ok {
-		return Malformed.At(bad.Field, "%s", bad.Detail)
+		return &Problem{Code: Malformed, Field: bad.Field, Detail: bad.Detail}
 	}
 	return err
 }

@@ -21,9 +21,17 @@ type Want struct {
 	// Following is false for a follower with no copy yet, which gets a reset.
 	Following bool
 	Cursor    Cursor
+	// Held counts the follower's rows, which is what a reset would cost it.
+	Held int
 	// Rows asks for that many rows from From on.
 	Rows int
 	From Row
+}
+
+// Lags reports whether the follower is so far behind head that starting again
+// is cheaper than replaying the log.
+func (w Want) Lags(head Head) bool {
+	return head.Version > w.Cursor.Version+uint64(max(w.Held/10, 200))
 }
 
 // Delta answers an [Ask] from one version of the sub-board, Head. The entries

@@ -117,7 +117,7 @@ func (r *Replica) ask(rows int) rank.Ask {
 	if v == nil {
 		return rank.Ask{Sub: r.Sub}
 	}
-	want := rank.Want{Following: true, Cursor: v.Head.Cursor, From: v.bound}
+	want := rank.Want{Following: true, Cursor: v.Head.Cursor, Held: v.Len(), From: v.bound}
 	if v.bound != rank.End {
 		want.Rows = max(rows, rank.PageRows-v.Len())
 	}
