@@ -24,6 +24,7 @@ const (
 	KeyReused        Code = "key_reused"
 	Overflow         Code = "overflow"
 	Settled          Code = "settled"
+	RuleFailed       Code = "rule_failed"
 	Refused          Code = "refused"
 	Internal         Code = "internal"
 	Unavailable      Code = "unavailable"

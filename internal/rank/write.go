@@ -36,6 +36,11 @@ func CheckKey(source, key string) error {
 	return cmp.Or(checkText("source", source, 0, MaxIDBytes), checkText("idempotency_key", key, 1, MaxKeyBytes))
 }
 
+// CheckEventKey is [CheckKey] in the words of an event, whose source and id are its key.
+func CheckEventKey(source, id string) error {
+	return cmp.Or(CheckID("source", source), checkText("id", id, 1, MaxKeyBytes))
+}
+
 // Posting is the write's line in the ledger.
 func (w *Write) Posting() Posting {
 	return Posting{Kind: KindScore, Score: w.Score, Subscore: w.Subscore, Time: w.Time, Meta: w.Meta}

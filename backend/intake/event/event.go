@@ -1,0 +1,182 @@
+// Package event reads CloudEvents in their JSON format.
+//
+// One bad event in an array fails alone, and keeps its bytes so that it can be set aside.
+package event
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Limits on what a producer sends.
+const (
+	MaxBytes = 256 << 10 // in one event
+	MaxCount = 1000      // in one array
+)
+
+// Event is a CloudEvent. If it has a Problem, only Raw is sure to be filled in.
+type Event struct {
+	Type, Source, ID, Subject string
+	// Time is the event's own, or else when it was received.
+	Time       rank.Time
+	Extensions map[string]string
+	// Data is JSON, or empty.
+	Data []byte
+
+	Raw     []byte
+	Problem *rank.Problem
+}
+
+// Parse reads one event or an array of them. A body that is neither gives one event with a Problem,
+// and array is then false. The events point into body.
+func Parse(body []byte, received rank.Time) (events []Event, array bool) {
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	d := jx.DecodeBytes(body)
+	if d.Next() != jx.Array {
+		return []Event{ParseOne(body, received)}, false
+	}
+	err := d.Arr(func(d *jx.Decoder) error {
+		if len(events) == MaxCount {
+			return rank.TooBig.New("the array holds more than %d events: split it", MaxCount)
+		}
+		raw, err := d.Raw()
+		events = append(events, ParseOne(raw, received))
+		return err
+	})
+	if problem := finish(d, err); problem != nil {
+		return []Event{{Raw: body, Time: received, Problem: problem}}, false
+	}
+	return events, true
+}
+
+// ParseOne reads a single event.
+func ParseOne(raw []byte, received rank.Time) Event {
+	e := Event{Raw: bytes.TrimSpace(raw), Time: received}
+	d := jx.GetDecoder()
+	defer jx.PutDecoder(d)
+	d.ResetBytes(e.Raw)
+	switch {
+	case len(e.Raw) > MaxBytes:
+		e.Problem = rank.TooBig.New("the event is %d bytes long: send at most %d", len(e.Raw), MaxBytes)
+	case d.Next() != jx.Object:
+		e.Problem = rank.Malformed.New("an event must be a JSON object with type, source, id and data")
+	default:
+		if e.Problem = finish(d, d.ObjBytes(e.read)); e.Problem == nil {
+			e.Problem = rank.AsProblem(e.check())
+		}
+	}
+	return e
+}
+
+// finish turns the end of decoding into a problem, if there is one.
+func finish(d *jx.Decoder, err error) *rank.Problem {
+	switch {
+	case rank.Malformed.Is(err) || rank.TooBig.Is(err):
+		return rank.AsProblem(err)
+	case err != nil:
+		return rank.Malformed.New("the event is not valid JSON: %v", err)
+	case !errors.Is(d.Skip(), io.EOF):
+		return rank.Malformed.New("more follows the JSON value: send several events as an array")
+	}
+	return nil
+}
+
+func (e *Event) read(d *jx.Decoder, key []byte) (err error) {
+	if d.Next() == jx.Null {
+		return d.Null()
+	}
+	switch string(key) {
+	case "type":
+		e.Type, err = text(d, "type")
+	case "source":
+		e.Source, err = text(d, "source")
+	case "id":
+		e.ID, err = text(d, "id")
+	case "subject":
+		e.Subject, err = text(d, "subject")
+	case "time":
+		err = e.readTime(d)
+	case "data":
+		e.Data, err = d.Raw()
+	case "data_base64":
+		if e.Data, err = d.Base64(); err != nil || !jx.Valid(e.Data) {
+			return rank.Malformed.At("data_base64", "must hold JSON, in base64")
+		}
+	case "specversion", "datacontenttype", "dataschema":
+		err = d.Skip()
+	default:
+		err = e.readExtension(d, string(key))
+	}
+	return err
+}
+
+func (e *Event) readTime(d *jx.Decoder) error {
+	value, err := text(d, "time")
+	if err != nil {
+		return err
+	}
+	e.Time, err = rank.ParseTime("time", []byte(value))
+	return err
+}
+
+// readExtension takes only the names that CloudEvents allows, so that "Time" or "event_time" is
+// refused, where passing over it would score the event in the wrong period.
+func (e *Event) readExtension(d *jx.Decoder, name string) error {
+	if name == "timestamp" {
+		return rank.Malformed.At(name, "is not an event's field: name it time")
+	}
+	if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+		return rank.Malformed.At(name, "is not a CloudEvents attribute, whose names are of a-z and 0-9: put it in data")
+	}
+	value, err := text(d, name)
+	if e.Extensions == nil {
+		e.Extensions = map[string]string{}
+	}
+	e.Extensions[name] = value
+	return err
+}
+
+// text reads an attribute. A number keeps its digits, so the id 8841 is the id "8841".
+func text(d *jx.Decoder, name string) (string, error) {
+	switch d.Next() {
+	case jx.String:
+		return d.Str()
+	case jx.Object, jx.Array:
+		return "", rank.Malformed.At(name, "must be a string: only data may hold an object or an array")
+	default:
+		raw, err := d.Raw()
+		return string(bytes.TrimSpace(raw)), err
+	}
+}
+
+func (e *Event) check() error {
+	return cmp.Or(rank.CheckID("type", e.Type), rank.CheckEventKey(e.Source, e.ID), e.Time.Check("time"))
+}
+
+// Structured joins the headers and the body of a message in CloudEvents' binary mode into one JSON event.
+func Structured(attributes map[string]string, data []byte) []byte {
+	var e jx.Encoder
+	e.ObjStart()
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		e.FieldStart(name)
+		e.Str(attributes[name])
+	}
+	if jx.Valid(data) {
+		e.FieldStart("data")
+		e.Raw(data)
+	} else if len(data) > 0 {
+		e.FieldStart("data_base64")
+		e.Base64(data)
+	}
+	e.ObjEnd()
+	return e.Bytes()
+}
