@@ -2,8 +2,8 @@
 //
 // A key is hot while it has been read a threshold number of times within the last second. The
 // Detector finds such keys in fixed memory, whatever is asked for: a short log notices keys that are
-// read again, and a table keeps the history of the busiest of those. It may forget reads when it is
-// crowded, but it does not credit one key with another's, so a scan promotes nothing.
+// read again, and a table keeps the history of the busiest of those. When it is crowded it forgets
+// reads rather than share counters between keys, so a scan promotes nothing.
 package hotkey
 
 import (
@@ -25,7 +25,7 @@ const (
 
 	// sampling is how many reads each recorded one stands for, once a key has filled its window within
 	// one tick. The others write nothing, so cores do not fight over the hottest keys.
-	sampling = 16
+	sampling = 32
 )
 
 func tickAt(unixNanos int64) tick { return max(unixNanos, 0) / int64(tickLength) }
@@ -54,7 +54,7 @@ func (d *Detector) Count(key uint64, now int64) (hot bool) {
 	if s := d.table.find(h); s != nil {
 		weight := uint32(1)
 		if s.saturated.Load() == t+1 {
-			if rand.Uint32()%sampling != 0 { //nolint:gosec // Sampling needs no secrecy.
+			if rand.Uint32()%sampling != 0 {
 				return d.threshold > 0
 			}
 			weight = sampling

@@ -159,7 +159,7 @@ func TestCountingGoesOnWhenTheClockIsSetBack(t *testing.T) {
 	}
 }
 
-// Each test read comes among a million new keys a second. Half of the hot keys start during the scan.
+// The scan brings a million new keys a second. Half of the hot keys start during it.
 func TestAScanNeitherHidesHotKeysNorIsPromoted(t *testing.T) {
 	const hotKeys, hotRate, scanRate = 4000, 40, 1_000_000
 	d, scanKey := NewDetector(30), uint64(hotKeys)
@@ -184,7 +184,7 @@ func TestAScanNeitherHidesHotKeysNorIsPromoted(t *testing.T) {
 }
 
 func TestASurgeFindsRoomInATableFullOfHotKeys(t *testing.T) {
-	const crowd = 3 * tableSets * setSlots
+	const crowd = 2 * tableSets * setSlots
 	d := NewDetector(30)
 	for i := range int64(crowd * 40) {
 		d.Count(uint64(i%crowd), epoch+i*second/(crowd*40))

@@ -30,8 +30,8 @@ func (h hash) index(shift, n int) int { return int(uint16(h>>shift)) * n >> 16 }
 
 func (h hash) sets() [2]int { return [2]int{h.index(0, tableSets), h.index(16, tableSets)} }
 
-// tag is never 0, which marks an unused slot, nor 1, which find's byte search can confuse with it.
-func (h hash) tag() uint64 { return uint64(max(uint8(h>>32), 2)) }
+// tag is never 0, which marks an unused slot.
+func (h hash) tag() uint64 { return uint64(max(uint8(h>>32), 1)) }
 
 // table holds the histories of the busiest keys. Finding a key takes no lock.
 type table struct {
@@ -49,15 +49,23 @@ type slot struct {
 
 // find returns the key's slot or nil. The slot may pass to another key until it is locked.
 func (t *table) find(h hash) *slot {
-	for _, set := range h.sets() {
-		differs := t.tags[set].Load() ^ h.tag()*eachByte
-		for same := (differs - eachByte) &^ differs & (eachByte << 7); same != 0; same &= same - 1 {
-			if s := &t.slots[set][bits.TrailingZeros64(same)/8]; s.key.Load() == uint64(h) {
-				return s
-			}
+	// One loop over both sets' matches spares the processor a guess at which set holds the key.
+	sets, tag := h.sets(), h.tag()
+	matches := equalBytes(t.tags[sets[0]].Load(), tag) | equalBytes(t.tags[sets[1]].Load(), tag)<<1
+	for ; matches != 0; matches &= matches - 1 {
+		bit := uint(bits.TrailingZeros64(matches))
+		if s := &t.slots[sets[bit%2]][bit/8]; s.key.Load() == uint64(h) {
+			return s
 		}
 	}
 	return nil
+}
+
+// equalBytes sets the low bit of each byte of word that equals b.
+func equalBytes(word, b uint64) uint64 {
+	const low7 = 0x7f * eachByte
+	differs := word ^ b*eachByte
+	return ^(differs&low7 + low7 | differs) >> 7 & eachByte
 }
 
 // lock returns the key's slot, locked, or nil.
@@ -71,7 +79,7 @@ func (t *table) lock(h hash) *slot {
 // claim looks at a number of the slots that a key may occupy, and takes the coldest if it is colder
 // than rate. It returns the slot locked, for the caller to fill, or nil.
 func (t *table) claim(h hash, rate float64, candidates int, now tick, step uint32) *slot {
-	sets, first := h.sets(), rand.IntN(allCandidates) //nolint:gosec // Sampling needs no secrecy.
+	sets, first := h.sets(), rand.IntN(allCandidates)
 	set, way := -1, 0
 	var evicted hash
 	for i := first; i < first+min(candidates, allCandidates) && rate > 0; i++ {
