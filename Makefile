@@ -1,7 +1,7 @@
 # make build                                    bin/sideboard
 # make test [RACE=1] [PKG=./cache] [TESTFLAGS=-v]
 # make lint                                     needs golangci-lint
-# make bench [BENCHFLAGS='--scenario top10']    BENCHFLAGS=--help lists the rest
+# make bench [BENCHFLAGS='--scenario top10']    BENCHFLAGS='run --help' lists the rest
 # make dist [TARGETS=linux/arm64]               archives and their checksums in dist/
 # make image [IMAGE=registry/name]              needs Docker
 # make manifests                                deploy/manifests, from the charts; needs helm
@@ -36,8 +36,8 @@ lint:
 		(cd $$module && golangci-lint run ./... && go vet ./...) || exit; \
 	done
 
-bench:
-	go run ./internal/bench $(BENCHFLAGS)
+bench: build
+	SIDEBOARD_BINARY='$(CURDIR)/bin/sideboard' go run ./internal/bench $(BENCHFLAGS)
 
 dist:
 	deploy/dist.sh '$(VERSION)' $(TARGETS)

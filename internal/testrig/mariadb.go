@@ -33,7 +33,7 @@ func MariaDB(t TB, args ...string) *SQLServer {
 func (l Launcher) MariaDB(args ...string) *SQLServer {
 	t := l.T
 	t.Helper()
-	program := sqlProgram(t)
+	program := SQLProgram(t)
 	dir := TempDir(t)
 	s := &SQLServer{Addr: FreeAddr(t)}
 	own := []string{
@@ -119,7 +119,8 @@ func (s *SQLServer) exec(statement string) error {
 	return err
 }
 
-func sqlProgram(t TB) string {
+// SQLProgram returns the path of the MariaDB or MySQL server under test.
+func SQLProgram(t TB) string {
 	t.Helper()
 	return Program(t, cmp.Or(os.Getenv("TESTRIG_MYSQL"), "mariadbd"))
 }

@@ -34,7 +34,7 @@ func Database(t TB) string {
 	if shared.session == nil {
 		t.Fatalf("testrig.Database needs: func TestMain(m *testing.M) { testrig.Main(m) }")
 	}
-	sqlProgram(t) // A missing server skips this test; in the session it would be a failure.
+	SQLProgram(t) // A missing server skips this test; in the session it would be a failure.
 	shared.once.Do(func() {
 		shared.err = shared.session.Do(func(t TB) { shared.sql = MariaDB(t) })
 	})

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/testrig"
+)
+
+// servers holds processes by the name that the results give them.
+type servers map[string]*testrig.Process
+
+// cpuSeconds returns the user and system time of each server, with that of its workers.
+func (l *lab) cpuSeconds(of servers) map[string]float64 {
+	all, err := l.proc().AllProcs()
+	l.must(err)
+	seconds := map[string]float64{}
+	for _, process := range all {
+		stat, err := process.Stat()
+		if err != nil {
+			continue // It has just ended.
+		}
+		for name, server := range of {
+			if stat.PID == server.Pid() || stat.PPID == server.Pid() {
+				seconds[name] += stat.CPUTime()
+			}
+		}
+	}
+	return seconds
+}
+
+// awaitQuiet gives the servers up to three seconds to finish what the last run
+// left them, such as purging and expiry, so the next is not charged for it.
+func (l *lab) awaitQuiet() {
+	const window = 50 * time.Millisecond
+	lasting := l.lastingServers()
+	total := func() (sum float64) {
+		for _, seconds := range l.cpuSeconds(lasting) {
+			sum += seconds
+		}
+		return sum
+	}
+	for deadline := time.Now().Add(3 * time.Second); time.Now().Before(deadline); {
+		before := total()
+		time.Sleep(window)
+		if total()-before < 0.3*window.Seconds() {
+			return
+		}
+	}
+}
+
+func (l *lab) residentBytes(server *testrig.Process) float64 {
+	process, err := l.proc().Proc(server.Pid())
+	l.must(err)
+	status, err := process.NewStatus()
+	l.must(err)
+	return float64(status.VmRSS)
+}
+
+// allocations returns the sidecar's heap allocations so far, or 0 for a peer.
+func (t target) allocations() float64 {
+	if t.sidecar == nil {
+		return 0
+	}
+	return t.metric("go_memstats_mallocs_total")
+}
+
+// metric returns one of the sidecar's metrics that has no labels.
+func (t target) metric(name string) float64 {
+	return numberAfter(t.sidecar.Ops.Get("/metrics").Want(http.StatusOK).Body, name+" ")
+}
+
+// numberAfter returns the rest of the line that starts with prefix. It panics
+// if there is none, since a figure of zero would pass for a good one.
+func numberAfter(text, prefix string) float64 {
+	for line := range strings.Lines(text) {
+		if rest, ok := strings.CutPrefix(line, prefix); ok {
+			if value, err := strconv.ParseFloat(strings.TrimSpace(rest), 64); err == nil {
+				return value
+			}
+		}
+	}
+	panic("no number after " + strconv.Quote(prefix))
+}
