@@ -56,6 +56,14 @@ func (d *Delta) Reaches() bool {
 	return len(d.Entries) == 0 || d.Entries[len(d.Entries)-1].Cursor == d.Head.Cursor
 }
 
+// Reached is the head that the delta brings its follower to.
+func (d *Delta) Reached() Head {
+	if d.Reaches() {
+		return d.Head
+	}
+	return d.Entries[len(d.Entries)-1].Head
+}
+
 // Exhausts reports whether no rows remain after those the delta gives for w.
 func (d *Delta) Exhausts(w Want) bool {
 	if d.Reset {

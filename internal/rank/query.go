@@ -1,6 +1,10 @@
 package rank
 
-import "time"
+import (
+	"time"
+
+	"github.com/sideboard/sideboard/internal/calendar"
+)
 
 // Absent is the index of a member who has no rank.
 const Absent = -1
@@ -114,10 +118,10 @@ func Slide(at, reach, total int) int {
 
 // NeedsSQL reports whether a result from a copy cannot stand: the sub-board
 // lacks its carry-over, or a member it does not rank may have a score all the same.
-func (a *Address) NeedsSQL(q *Query, r *Result, now time.Time) bool {
-	full := a.Board.MaxRanked > 0 && r.Head.Total >= a.Board.MaxRanked
+func (b *Board) NeedsSQL(p calendar.Period, q *Query, r *Result, now time.Time) bool {
+	full := b.MaxRanked > 0 && r.Head.Total >= b.MaxRanked
 	unseen := len(q.Member) > 0 && r.At == Absent || len(r.Members) < len(q.Members)
-	return full && unseen || a.Board.OwesCarry(a.Period, r.Head.Flags, now)
+	return full && unseen || b.OwesCarry(p, r.Head.Flags, now)
 }
 
 // Gone is the problem with reading or writing an archived sub-board.

@@ -28,13 +28,14 @@ const DefaultStore = "default"
 // CheckName vets a name that an operator chooses: a board's, a pin's, a
 // dimension's or a store's.
 func CheckName(field, name string) error {
-	valid := name != "" && len(name) <= MaxNameBytes
+	// A URL's path cannot carry "." or "..".
+	valid := name != "" && name != "." && name != ".." && len(name) <= MaxNameBytes
 	for i := 0; valid && i < len(name); i++ {
 		c := name[i]
 		valid = c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c == '_' || c == '.' || c == '-'
 	}
 	if !valid {
-		return Malformed.At(field, "must be 1-%d of A-Z a-z 0-9 _ . -", MaxNameBytes)
+		return Malformed.At(field, "must be 1-%d of A-Z a-z 0-9 _ . -, and not . or ..", MaxNameBytes)
 	}
 	return nil
 }

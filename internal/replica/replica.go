@@ -20,8 +20,11 @@ type Source interface {
 type Replica struct {
 	Sub rank.Sub
 
-	view atomic.Pointer[View]
-	deep atomic.Bool
+	// Misses counts the reads that wanted rows past those held, since the last trim.
+	Misses atomic.Int64
+
+	view          atomic.Pointer[View]
+	deep, failing atomic.Bool
 
 	// mu is held across a fetch, so there is one follower at a time. Readers never take it.
 	mu       sync.Mutex
@@ -45,6 +48,18 @@ func (r *Replica) Bytes() int {
 
 // Deep reports whether the replica keeps rows past the head.
 func (r *Replica) Deep() bool { return r.deep.Load() }
+
+// Failing reports whether the last attempt to refresh the replica failed.
+func (r *Replica) Failing() bool { return r.failing.Load() }
+
+// FullBytes estimates the memory that the replica would take with every member in it.
+func (r *Replica) FullBytes() int {
+	v := r.View()
+	if v == nil || v.Len() == 0 {
+		return r.Bytes()
+	}
+	return int(float64(v.Bytes()) / float64(v.Len()) * float64(v.Head.Total))
+}
 
 // Refresh brings replicas up to date with one fetch, passing over any that is
 // being refreshed already.
@@ -95,6 +110,7 @@ func (r *Replica) Extend(ctx context.Context, source Source, rows int) error {
 // Trim gives up the rows past the head.
 func (r *Replica) Trim() {
 	r.deep.Store(false)
+	r.Misses.Store(0)
 	// No lock, so that memory comes back while a fetch hangs; take allows for it.
 	for v := r.View(); v != nil && !r.view.CompareAndSwap(v, v.trimmed(rank.PageRows)); {
 		v = r.View()
@@ -125,7 +141,7 @@ func (r *Replica) ask(rows int) rank.Ask {
 }
 
 func (r *Replica) take(w rank.Want, d *rank.Delta, asked time.Time) error {
-	if d.Problem != nil {
+	if r.failing.Store(d.Problem != nil); d.Problem != nil {
 		r.failure, r.failedAt = d.Problem, time.Now()
 		return r.failure
 	}

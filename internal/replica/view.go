@@ -92,13 +92,11 @@ func (v *View) advance(w rank.Want, d *rank.Delta, asked time.Time) *View {
 	} else if len(d.Rows) > 0 {
 		next.bound = d.Rows[len(d.Rows)-1].Next()
 	}
-	if d.Reaches() {
-		next.Head, next.Checked, next.FromSQL = d.Head, asked, d.FromSQL
+	if next.Head = d.Reached(); d.Reaches() {
+		next.Checked, next.FromSQL = asked, d.FromSQL
 		if d.AsOf.After(next.AsOf) {
 			next.AsOf = d.AsOf
 		}
-	} else {
-		next.Head = d.Entries[len(d.Entries)-1].Head
 	}
 	return &next
 }

@@ -1,0 +1,125 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Saved says what [Catalog.PutBoard] did.
+type Saved struct {
+	Board   *rank.Board
+	Created bool
+	// Replaced is whether the board had no scores and was made anew, under another UID.
+	Replaced bool
+}
+
+// PutBoard creates or changes a board, whose UID it chooses.
+func (c *Catalog) PutBoard(ctx context.Context, next *rank.Board) (saved Saved, err error) {
+	home := c.stores[next.SQLStore]
+	if home == nil {
+		return Saved{}, rank.Refused.At("sql_store", "must be one of the backend's --db names: %q", slices.Sorted(maps.Keys(c.stores)))
+	}
+	save := func(f *store.Fence) (err error) {
+		saved, err = saveBoard(ctx, f, next)
+		return err
+	}
+	if held := c.Fresh().Board(next.ID); held != nil && held.SQLStore == next.SQLStore {
+		err = c.change(ctx, next.SQLStore, save)
+		return saved, err
+	}
+	// The default store's fence keeps two backends from giving one name to boards in two stores.
+	err = c.change(ctx, rank.DefaultStore, func(f *store.Fence) error {
+		if err := c.checkUnclaimed(next); err != nil {
+			return err
+		}
+		if next.SQLStore == rank.DefaultStore {
+			return save(f)
+		}
+		return c.change(ctx, next.SQLStore, save)
+	})
+	return saved, err
+}
+
+func (c *Catalog) checkUnclaimed(next *rank.Board) error {
+	fresh := c.Fresh()
+	if held := fresh.Board(next.ID); held != nil && held.SQLStore != next.SQLStore {
+		return rank.Conflict.At("sql_store", "is %s and cannot change: export the scores, delete the board and make it again", held.SQLStore)
+	}
+	if fresh.Partial {
+		return rank.Unavailable.New("a new board needs every SQL store up, to be sure that its name is free; try again shortly")
+	}
+	return nil
+}
+
+func saveBoard(ctx context.Context, f *store.Fence, next *rank.Board) (Saved, error) {
+	held, err := f.Board(ctx, next.ID)
+	if err != nil {
+		return Saved{}, err
+	}
+	board := *next
+	board.UID = 1 + rand.Int64N(math.MaxInt64)
+	saved := Saved{Board: &board, Created: held == nil}
+	if held == nil {
+		return saved, f.SaveBoard(board.Record)
+	}
+	board.Banning = held.Banning
+	field := held.Reinterprets(next)
+	if field == "" {
+		if board.UID = held.UID; reflect.DeepEqual(board.Definition, held.Definition) {
+			return saved, nil
+		}
+		return saved, f.SaveBoard(board.Record)
+	}
+	if scored, err := f.HasScores(ctx, held.UID); err != nil {
+		return Saved{}, err
+	} else if scored {
+		return Saved{}, rank.Conflict.At(field, "cannot change, because board %s holds scores: make a new board, or delete this one first", held.ID)
+	}
+	f.RetireBoard(held.UID)
+	f.MoveBans(held.UID, board.UID)
+	saved.Replaced = true
+	return saved, f.SaveBoard(board.Record)
+}
+
+// DeleteBoard removes a board from use. Its rows are purged later, in small steps.
+func (c *Catalog) DeleteBoard(ctx context.Context, id string) error {
+	return c.ChangeBoard(ctx, id, func(f *store.Fence, b *rank.Board) error {
+		f.RetireBoard(b.UID)
+		return nil
+	})
+}
+
+// ChangeBoard runs change behind the fence of a board's store, with the board as stored.
+func (c *Catalog) ChangeBoard(ctx context.Context, id string, change func(*store.Fence, *rank.Board) error) error {
+	known, err := c.Find(id)
+	if err != nil {
+		return err
+	}
+	return c.change(ctx, known.SQLStore, func(f *store.Fence) error {
+		b, err := f.Board(ctx, id)
+		if err != nil {
+			return err
+		}
+		if b == nil {
+			return rank.NoSuchBoard(id)
+		}
+		return change(f, b)
+	})
+}
+
+// change commits behind a store's fence, and then shows the result in the catalog.
+func (c *Catalog) change(ctx context.Context, sqlStore string, change func(*store.Fence) error) error {
+	if err := c.Health(sqlStore); err != nil {
+		return err
+	}
+	err := c.stores[sqlStore].db.Fenced(ctx, change)
+	_ = c.Reload(sqlStore) // or else the next poll does it
+	return err
+}

@@ -1,0 +1,248 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/zset"
+)
+
+const (
+	passInterval  = time.Second
+	retryInterval = 200 * time.Millisecond
+	// commitSlack is how long after its log row was stamped a commit may still become visible.
+	commitSlack = time.Second
+	comparePage = 500
+)
+
+// reconciler finds what Redis has missed, and otherwise renews its pulse.
+//
+// An ordinary pass checks the sub-boards that changed lately, which mends a
+// backend's death between commit and apply. After any sign that either store may
+// have lost something, no pulse goes out until every resident sub-board has been checked.
+type reconciler struct {
+	*pair
+
+	// swept is whether nothing has gone wrong since all residents were checked.
+	swept    bool
+	identity string
+	pulse    time.Time // by Redis's clock
+	beat     rank.Time // by SQL's
+	// checked has the recent versions that Redis is known to have reached.
+	checked map[store.SubID]uint64
+	// patrol goes round all residents slowly, for whatever left no sign.
+	patrol *zset.Scan
+}
+
+func (r *reconciler) run(ctx context.Context, looked func()) {
+	defer looked()
+	for ctx.Err() == nil {
+		began, rest := time.Now(), passInterval
+		if err := r.pass(ctx, looked); err != nil {
+			r.swept, rest = false, retryInterval
+			if ctx.Err() == nil {
+				r.log.Warn("Redis could not be checked against SQL", "error", err)
+			}
+		}
+		looked()
+		chore.Sleep(ctx, rest-min(time.Since(began), rest/2))
+	}
+}
+
+func (r *reconciler) pass(ctx context.Context, looked func()) error {
+	began := time.Now()
+	vitals, err := r.examineRedis(ctx)
+	if err != nil {
+		r.fail(err)
+		return err
+	}
+	// Commits reach Redis again from here on, and the sweep covers those before.
+	if r.fault.Swap(nil) != nil {
+		r.swept = false
+	}
+	since, err := r.examineSQL(ctx)
+	if err != nil {
+		return err
+	}
+	if !r.swept || vitals.Revision < r.catalog.Current().Revision {
+		if err := errors.Join(r.catalog.Reload(r.name.sql), r.mirror(ctx)); err != nil {
+			return err
+		}
+	}
+	if r.swept {
+		err = errors.Join(r.checkChanged(ctx, since), r.checkNext(ctx, r.patrol))
+	} else {
+		// A program need not wait for a long sweep before it serves.
+		defer time.AfterFunc(time.Second, looked).Stop()
+		err = r.sweep(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if r.patrol.Done() {
+		r.patrol = r.redis.Scan()
+	}
+	return r.vouch(ctx, vitals.Now, began)
+}
+
+// examineRedis notes a restart, a failover or a flush.
+func (r *reconciler) examineRedis(ctx context.Context) (zset.Vitals, error) {
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	vitals, err := r.redis.Vitals(ctx, r.name.sql)
+	if err != nil {
+		return vitals, err
+	}
+	identity, err := r.redis.Identity(ctx)
+	if err != nil {
+		return vitals, err
+	}
+	// Another backend's pass may have begun a little before ours and ended after it.
+	if identity != r.identity || vitals.Pulses[0].Before(r.pulse.Add(-zset.PulseLife)) {
+		r.identity, r.swept = identity, false
+	}
+	if r.fault.Load() != nil {
+		// A Redis that is read-only or out of memory answers reads, and is of no use.
+		err = r.redis.Vouch(ctx, r.name.sql+":probe", vitals.Now)
+	}
+	return vitals, err
+}
+
+// examineSQL notes a restored database, and returns the time of the last pass by its clock.
+func (r *reconciler) examineSQL(ctx context.Context) (since rank.Time, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if err := r.catalog.Health(r.name.sql); err != nil {
+		return 0, err
+	}
+	previous, now, err := r.db.Beat(ctx, r.name.redis)
+	if err != nil {
+		return 0, err
+	}
+	if previous < r.beat {
+		r.swept = false
+	}
+	since, r.beat = r.beat, now
+	return since, nil
+}
+
+func (r *reconciler) sweep(ctx context.Context) error {
+	for scan := r.redis.Scan(); !scan.Done(); {
+		if err := r.checkNext(ctx, scan); err != nil {
+			return err
+		}
+	}
+	r.swept, r.checked, r.patrol = true, nil, r.redis.Scan()
+	r.takePublished()
+	select {
+	case r.warm <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func (r *reconciler) checkNext(ctx context.Context, scan *zset.Scan) error {
+	listing, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	refs, err := scan.Next(listing)
+	if err != nil {
+		return err
+	}
+	var subs []rank.Sub
+	for _, ref := range refs {
+		if sub, ours := r.resolve(ref); ours {
+			subs = append(subs, sub)
+		}
+	}
+	heads, err := r.db.Chores.Heads(listing, subs...)
+	if err != nil {
+		return err
+	}
+	return r.compare(ctx, heads)
+}
+
+func (r *reconciler) checkChanged(ctx context.Context, since rank.Time) error {
+	listing, cancel := context.WithTimeout(ctx, 2*stepTimeout)
+	defer cancel()
+	changed, err := r.db.Chores.ChangedSince(listing, since-rank.Time(commitSlack.Microseconds()))
+	if err != nil {
+		return err
+	}
+	published := r.takePublished()
+	var unchecked []store.SubID
+	for id, version := range changed {
+		if max(published[id], r.checked[id]) < version {
+			unchecked = append(unchecked, id)
+		}
+	}
+	for ids := range slices.Chunk(unchecked, comparePage) {
+		heads, err := r.db.Chores.HeadsByID(listing, ids)
+		if err != nil {
+			return err
+		}
+		if err := r.compare(ctx, heads); err != nil {
+			return err
+		}
+	}
+	maps.Copy(changed, published)
+	r.checked = changed
+	return nil
+}
+
+func (r *reconciler) takePublished() map[store.SubID]uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	published := r.published
+	r.published = make(map[store.SubID]uint64, len(published))
+	return published
+}
+
+// compare mends this pair's sub-boards whose head in Redis is not the one given.
+func (r *reconciler) compare(ctx context.Context, heads []store.Head) error {
+	var subs []rank.Sub
+	var cursors []rank.Cursor
+	if slices.ContainsFunc(heads, func(h store.Head) bool { return r.catalog.Current().ByUID(h.Ref.UID) == nil }) {
+		r.catalog.Fresh() // another backend may have created the board a moment ago
+	}
+	for _, head := range heads {
+		if sub, ours := r.resolve(head.Ref); ours {
+			subs, cursors = append(subs, sub), append(cursors, head.Cursor)
+		}
+	}
+	held, err := r.heads(ctx, subs)
+	if err != nil {
+		return err
+	}
+	var differing []heldCopy
+	for i, sub := range subs {
+		if held[i] == nil {
+			r.queue.add(suspect{sub: sub})
+		} else if held[i].Cursor != cursors[i] {
+			differing = append(differing, heldCopy{sub, *held[i]})
+		}
+	}
+	return r.catchUp(ctx, differing)
+}
+
+// vouch says that Redis had every commit when the pass began.
+func (r *reconciler) vouch(ctx context.Context, at, began time.Time) error {
+	if fault := r.fault.Load(); fault != nil {
+		return fmt.Errorf("a commit did not reach Redis: %w", *fault)
+	}
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	if err := r.redis.Vouch(ctx, r.name.sql, at); err != nil {
+		r.fail(err)
+		return err
+	}
+	r.pulse = at
+	r.vouched.Store(&began)
+	return nil
+}

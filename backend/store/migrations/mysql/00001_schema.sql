@@ -1,0 +1,112 @@
+-- Names and ids are binary, because the default collation folds case. Times are
+-- Unix microseconds, except where a comment says otherwise. MySQL cannot roll
+-- DDL back, so every statement is safe to repeat.
+
+-- +goose Up
+
+-- One row. Every commit holds it shared, and a change to boards, pins, bans or
+-- revocations holds it exclusively, so neither can miss the other.
+CREATE TABLE IF NOT EXISTS catalog (
+  id       TINYINT NOT NULL PRIMARY KEY,
+  revision BIGINT  NOT NULL
+) ENGINE = InnoDB;
+INSERT IGNORE INTO catalog VALUES (1, 1);
+
+-- rank_id is NULL from a board's deletion until the last of its rows has gone.
+CREATE TABLE IF NOT EXISTS boards (
+  uid     BIGINT NOT NULL PRIMARY KEY,
+  rank_id VARBINARY(64) UNIQUE,
+  record  MEDIUMBLOB NOT NULL
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS pins (
+  name   VARBINARY(64) NOT NULL PRIMARY KEY,
+  record BLOB NOT NULL
+) ENGINE = InnoDB;
+
+-- One row a sub-board. sub is a hash of board and type_id. Places from cutoff
+-- on are outside max_ranked. period_start is in seconds, active_hour in hours.
+CREATE TABLE IF NOT EXISTS heads (
+  sub          BINARY(16)     NOT NULL PRIMARY KEY,
+  board        BIGINT         NOT NULL,
+  type_id      VARBINARY(255) NOT NULL,
+  period_start BIGINT         NOT NULL,
+  version      BIGINT         NOT NULL,
+  stamp        BIGINT         NOT NULL,
+  total        BIGINT         NOT NULL,
+  final        BOOLEAN        NOT NULL,
+  carried      BOOLEAN        NOT NULL,
+  archived     BOOLEAN        NOT NULL,
+  cutoff       VARBINARY(160) NOT NULL,
+  updated_at   BIGINT         NOT NULL,
+  active_hour  INT            NOT NULL,
+  KEY heads_by_board (board, type_id),
+  KEY heads_by_period (board, final, period_start),
+  KEY heads_by_activity (active_hour)
+) ENGINE = InnoDB;
+
+-- place is the member's row, in the one order, or NULL if they are removed or
+-- banned. postings counts their lines in the ledger.
+CREATE TABLE IF NOT EXISTS members (
+  sub       BINARY(16)     NOT NULL,
+  item_id   VARBINARY(128) NOT NULL,
+  place     VARBINARY(672),
+  present   BOOLEAN        NOT NULL,
+  moved     BOOLEAN        NOT NULL,
+  score     BIGINT         NOT NULL,
+  subscore  BIGINT         NOT NULL,
+  time      BIGINT         NOT NULL,
+  meta      VARBINARY(512) NOT NULL,
+  meta_time BIGINT         NOT NULL,
+  postings  BIGINT         NOT NULL,
+  PRIMARY KEY (sub, item_id),
+  KEY members_in_order (sub, place)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- A line with board 0 revokes its key on every board, also ahead of the write.
+-- seq orders a member's lines as they were committed.
+CREATE TABLE IF NOT EXISTS ledger (
+  source       VARBINARY(128) NOT NULL,
+  idem_key     VARBINARY(255) NOT NULL,
+  board        BIGINT         NOT NULL,
+  sub          BINARY(16)     NOT NULL,
+  item_id      VARBINARY(128) NOT NULL,
+  seq          BIGINT         NOT NULL,
+  period_start BIGINT         NOT NULL,
+  kind         TINYINT        NOT NULL,
+  score        BIGINT         NOT NULL,
+  subscore     BIGINT         NOT NULL,
+  time         BIGINT         NOT NULL,
+  meta         VARBINARY(512) NOT NULL,
+  version      BIGINT         NOT NULL,
+  revoked      BOOLEAN        NOT NULL,
+  recorded_at  BIGINT         NOT NULL,
+  PRIMARY KEY (source, idem_key, board),
+  KEY ledger_by_member (sub, item_id, seq)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- The change log. created_at is by the database's clock.
+CREATE TABLE IF NOT EXISTS changes (
+  sub        BINARY(16) NOT NULL,
+  version    BIGINT     NOT NULL,
+  entry      MEDIUMBLOB NOT NULL,
+  created_at BIGINT     NOT NULL,
+  PRIMARY KEY (sub, version),
+  KEY changes_by_time (created_at)
+) ENGINE = InnoDB;
+
+-- pending is when the ban was laid or lifted, until every sub-board shows that.
+CREATE TABLE IF NOT EXISTS bans (
+  board   BIGINT         NOT NULL,
+  item_id VARBINARY(128) NOT NULL,
+  banned  BOOLEAN        NOT NULL,
+  pending BIGINT,
+  PRIMARY KEY (board, item_id),
+  KEY bans_pending (pending)
+) ENGINE = InnoDB;
+
+-- A beat that has gone back shows that the database was restored from a backup.
+CREATE TABLE IF NOT EXISTS beats (
+  name VARBINARY(64) NOT NULL PRIMARY KEY,
+  beat BIGINT        NOT NULL
+) ENGINE = InnoDB;

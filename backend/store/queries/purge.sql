@@ -1,0 +1,30 @@
+-- Every deletion takes at most 1,000 rows, so it holds no lock for long.
+
+-- name: retired_boards
+SELECT record FROM boards WHERE rank_id IS NULL
+
+-- name: purge_members mysql
+DELETE FROM members WHERE sub IN ({?}) LIMIT 1000
+-- name: purge_members sqlite
+DELETE FROM members WHERE (sub, item_id) IN (SELECT sub, item_id FROM members WHERE sub IN ({?}) LIMIT 1000)
+
+-- name: purge_ledger mysql
+DELETE FROM ledger WHERE sub IN ({?}) LIMIT 1000
+-- name: purge_ledger sqlite
+DELETE FROM ledger WHERE (source, idem_key, board) IN (SELECT source, idem_key, board FROM ledger WHERE sub IN ({?}) LIMIT 1000)
+
+-- name: purge_heads
+DELETE FROM heads WHERE sub IN ({?})
+
+-- name: purge_bans mysql
+DELETE FROM bans WHERE board = ? LIMIT 1000
+-- name: purge_bans sqlite
+DELETE FROM bans WHERE (board, item_id) IN (SELECT board, item_id FROM bans WHERE board = ? LIMIT 1000)
+
+-- name: purge_board
+DELETE FROM boards WHERE uid = ? AND rank_id IS NULL
+
+-- name: trim_changes mysql
+DELETE FROM changes WHERE created_at < ? ORDER BY created_at LIMIT 1000
+-- name: trim_changes sqlite
+DELETE FROM changes WHERE rowid IN (SELECT rowid FROM changes WHERE created_at < ? LIMIT 1000)

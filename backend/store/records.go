@@ -1,0 +1,162 @@
+package store
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// SubID keys a sub-board's rows. It is a hash, so a writer can name all that it
+// needs without first looking anything up.
+type SubID [16]byte
+
+// IDOf returns a sub-board's key.
+func IDOf(ref rank.SubRef) SubID {
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(make([]byte, 0, 64), uint64(ref.UID)), ref.TypeID...))
+	return SubID(sum[:16])
+}
+
+// Scan implements [sql.Scanner].
+func (id *SubID) Scan(value any) error {
+	data, _ := value.([]byte)
+	if len(data) != len(id) {
+		return fmt.Errorf("%q is not a sub-board's key", value)
+	}
+	*id = SubID(data)
+	return nil
+}
+
+// Head is a sub-board's row in SQL.
+type Head struct {
+	rank.Head
+	ID          SubID
+	Ref         rank.SubRef
+	PeriodStart int64
+	// Cutoff is the bound between the ranked members and those outside max_ranked.
+	Cutoff    rank.Row
+	UpdatedAt rank.Time
+}
+
+// NewHead is the head of a sub-board that nobody has written to.
+func NewHead(sub rank.Sub) Head {
+	return Head{ID: IDOf(sub.Ref()), Ref: sub.Ref(), PeriodStart: sub.Period.Start, Cutoff: rank.End}
+}
+
+func scanHead(rows *sql.Rows) (h Head, err error) {
+	var stamp int64
+	var flags [3]bool
+	err = rows.Scan(&h.ID, &h.Ref.UID, &h.Ref.TypeID, &h.PeriodStart, &h.Version, &stamp, &h.Total,
+		&flags[0], &flags[1], &flags[2], &h.Cutoff, &h.UpdatedAt)
+	h.Stamp = uint64(stamp)
+	for i, flag := range [...]rank.Flags{rank.FlagFinal, rank.FlagCarried, rank.FlagArchived} {
+		if flags[i] {
+			h.Flags |= flag
+		}
+	}
+	return h, err
+}
+
+func (h *Head) appendArgs(args []any) []any {
+	return append(args, h.ID[:], h.Ref.UID, []byte(h.Ref.TypeID), h.PeriodStart, int64(h.Version), int64(h.Stamp), int64(h.Total),
+		h.Flags&rank.FlagFinal != 0, h.Flags&rank.FlagCarried != 0, h.Flags&rank.FlagArchived != 0,
+		[]byte(h.Cutoff), int64(h.UpdatedAt), hourOf(h.UpdatedAt))
+}
+
+func hourOf(t rank.Time) int64 { return int64(t) / time.Hour.Microseconds() }
+
+// MemberID keys a member of a sub-board.
+type MemberID struct {
+	Sub    SubID
+	ItemID string
+}
+
+// Member is a member's row in SQL. The zero value, but for its ID, is one never seen.
+type Member struct {
+	ID MemberID
+	rank.Standing
+	// Place is empty for a member who is absent or banned.
+	Place rank.Row
+	// Postings counts the member's lines in the ledger.
+	Postings int64
+}
+
+func scanMember(rows *sql.Rows) (m Member, err error) {
+	var place sql.NullString
+	err = rows.Scan(&m.ID.Sub, &m.ID.ItemID, &place, &m.Present, &m.Moved, &m.Score, &m.Subscore, &m.Time, &m.Meta, &m.MetaTime, &m.Postings)
+	m.Place = rank.Row(place.String)
+	return m, err
+}
+
+func (m *Member) appendArgs(args []any) []any {
+	var place []byte
+	if m.Place != "" {
+		place = []byte(m.Place)
+	}
+	return append(args, m.ID.Sub[:], []byte(m.ID.ItemID), place, m.Present, m.Moved, m.Score, m.Subscore, int64(m.Time),
+		[]byte(m.Meta), int64(m.MetaTime), m.Postings)
+}
+
+// Key is an idempotency key with the source that scopes it.
+type Key struct{ Source, Key string }
+
+// OwnSource is the source of the lines that Sideboard writes itself: carry-overs,
+// corrections and removals. No caller can send it.
+const OwnSource = "\x00"
+
+// LineID keys a line of the ledger. Board is a UID, or zero on the line that revokes the key.
+type LineID struct {
+	Key
+	Board int64
+}
+
+// Line is a line of the ledger.
+type Line struct {
+	ID     LineID
+	Member MemberID
+	// Seq orders a member's lines as they were committed, from 1.
+	Seq         int64
+	PeriodStart int64
+	rank.Posting
+	// Version is the sub-board's once the line was committed.
+	Version    uint64
+	Revoked    bool
+	RecordedAt rank.Time
+}
+
+func scanLine(rows *sql.Rows) (l Line, err error) {
+	err = rows.Scan(&l.ID.Source, &l.ID.Key.Key, &l.ID.Board, &l.Member.Sub, &l.Member.ItemID, &l.Seq, &l.PeriodStart,
+		&l.Kind, &l.Score, &l.Subscore, &l.Time, &l.Meta, &l.Version, &l.Revoked, &l.RecordedAt)
+	return l, err
+}
+
+func (l *Line) appendArgs(args []any) []any {
+	return append(args, []byte(l.ID.Source), []byte(l.ID.Key.Key), l.ID.Board, l.Member.Sub[:], []byte(l.Member.ItemID), l.Seq, l.PeriodStart,
+		int64(l.Kind), l.Score, l.Subscore, int64(l.Time), []byte(l.Meta), int64(l.Version), l.Revoked, int64(l.RecordedAt))
+}
+
+// BanID keys a member's ban from a board.
+type BanID struct {
+	Board  int64
+	ItemID string
+}
+
+func (id *SubID) appendArgs(args []any) []any    { return append(args, id[:]) }
+func (id *MemberID) appendArgs(args []any) []any { return append(args, id.Sub[:], []byte(id.ItemID)) }
+func (k *Key) appendArgs(args []any) []any       { return append(args, []byte(k.Source), []byte(k.Key)) }
+func (id *BanID) appendArgs(args []any) []any    { return append(args, id.Board, []byte(id.ItemID)) }
+
+// argsOf lays out the arguments of a list.
+func argsOf[T any](items []T, appendArgs func(*T, []any) []any) []any {
+	var args []any
+	for i := range items {
+		if args = appendArgs(&items[i], args); i == 0 {
+			args = slices.Grow(args, len(args)*(len(items)-1))
+		}
+	}
+	return args
+}

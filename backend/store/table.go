@@ -1,0 +1,100 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Read answers a query from one state of the database. A deep rank costs a scan
+// of the index down to it, once however many members are asked about.
+func (p *Pool) Read(ctx context.Context, sub rank.Sub, q *rank.Query, r *rank.Result) error {
+	heads, readHead := headsOf([]rank.Sub{sub})
+	head := &heads[0]
+	var ids []MemberID
+	for _, id := range append(slices.Clip(q.Members), q.Member) {
+		if len(id) > 0 {
+			ids = append(ids, MemberID{head.ID, string(id)})
+		}
+	}
+	var members []Member
+	readMembers := list("members", argsOf(ids, (*MemberID).appendArgs), &members, scanMember)
+	return p.snapshot(ctx, []step{readHead, readMembers}, func(c conn) error {
+		r.Reset(head.Head)
+		t := &table{ctx: ctx, conn: c, head: head, indexOf: map[string]int{}, rowAt: map[int]rank.Row{}}
+		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.Place, b.Place) })
+		for _, m := range members {
+			if m.Place >= head.Cutoff {
+				r.Unranked = append(r.Unranked, m.Place)
+			} else if m.Place != "" {
+				index := t.Before(m.Place)
+				t.indexOf[m.ID.ItemID], t.rowAt[index] = index, m.Place
+			}
+		}
+		if !sub.Board.Answer(q, t, true, r) && t.err == nil {
+			return errors.New("the sub-board has fewer members in SQL than its head counts")
+		}
+		return t.err
+	})
+}
+
+// table is a [rank.Table] over SQL, which can count but not jump to a rank. It
+// keeps a bound whose index it knows, and counts or skips from there.
+type table struct {
+	ctx  context.Context
+	conn conn
+	head *Head
+	err  error
+
+	anchor rank.Row
+	index  int
+
+	// These hold the query's members.
+	indexOf map[string]int
+	rowAt   map[int]rank.Row
+}
+
+func (t *table) run(s step) {
+	if t.err == nil {
+		t.err = t.conn.run(t.ctx, s)
+	}
+}
+
+func (t *table) Locate(id []byte) int {
+	if index, ranked := t.indexOf[string(id)]; ranked {
+		return index
+	}
+	return rank.Absent
+}
+
+func (t *table) Before(bound rank.Row) int {
+	bound = min(bound, t.head.Cutoff)
+	var between int
+	t.run(get("count_between", []any{t.head.ID[:], []byte(min(bound, t.anchor)), []byte(max(bound, t.anchor))}, &between))
+	t.anchor, t.index = bound, t.index+between*cmp.Compare(bound, t.anchor)
+	return t.index
+}
+
+func (t *table) Rows(dst []rank.Row, from, n int) []rank.Row {
+	var rows []rank.Row
+	switch row, known := t.rowAt[from]; {
+	case known && n == 1:
+		rows = []rank.Row{row}
+	case from < t.index/2:
+		t.run(rowsFrom(t.head.ID, "", t.head.Cutoff, n, from, &rows))
+	case from < t.index:
+		var first []rank.Row
+		if t.run(rowsBefore(t.head.ID, t.anchor, 1, t.index-from-1, &first)); len(first) > 0 {
+			t.run(rowsFrom(t.head.ID, first[0], t.head.Cutoff, n, 0, &rows))
+		}
+	default:
+		t.run(rowsFrom(t.head.ID, t.anchor, t.head.Cutoff, n, from-t.index, &rows))
+	}
+	if len(rows) > 0 {
+		t.anchor, t.index = rows[0], from
+	}
+	return append(dst, rows...)
+}

@@ -1,0 +1,77 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/sideboard/sideboard/backend/catalog"
+	"github.com/sideboard/sideboard/backend/repair"
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// errAgain ends an attempt that found something it needed, and has seen to it.
+var errAgain = errors.New("the commit had to start again too often")
+
+// committer runs one SQL store's batches.
+type committer struct {
+	name    string
+	db      *store.DB
+	catalog *catalog.Catalog
+	repairs *repair.Repairs
+	seconds prometheus.Observer
+}
+
+func (c *committer) commit(ctx context.Context, ops []*op) {
+	began := time.Now()
+	b, err := c.attempt(ctx, ops)
+	for (errors.Is(err, errAgain) || store.Contended(err)) && ctx.Err() == nil {
+		b, err = c.attempt(ctx, ops)
+	}
+	if err != nil {
+		failAll(ops, err)
+		return
+	}
+	c.seconds.Observe(time.Since(began).Seconds())
+	c.repairs.Publish(b.commits())
+	b.finishReceipts()
+}
+
+// attempt is one transaction. Most take two round trips: lock and read, then write and commit.
+func (c *committer) attempt(ctx context.Context, ops []*op) (*batch, error) {
+	boards, revision := c.catalog.Of(c.name)
+	b := &batch{now: time.Now(), ops: make([]*op, 0, len(ops))}
+	needs := store.Needs{Keys: make([]store.Key, 0, len(ops)), Members: make([]store.MemberID, 0, len(ops))}
+	subs := map[store.SubID]rank.Sub{}
+	for _, o := range ops {
+		if o.prepare(boards, b.now) {
+			o.addNeeds(&needs, subs)
+			b.ops = append(b.ops, o)
+		}
+	}
+	tx, err := c.db.Begin(ctx, needs)
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Rollback()
+	if tx.Revision != revision {
+		tx.Rollback()
+		return nil, cmp.Or(c.catalog.Reload(c.name), errAgain)
+	}
+	b.load(tx, subs)
+	if absent, complete := b.survey(); !complete {
+		tx.Rollback()
+		return nil, cmp.Or(c.db.CreateHeads(ctx, absent), errAgain)
+	}
+	if err := b.apply(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.save(ctx); err != nil {
+		return nil, err
+	}
+	return b, tx.Commit(ctx)
+}

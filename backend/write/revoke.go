@@ -1,0 +1,91 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/merge"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Revoke takes back the write under a key from every board that has it, and from
+// any that gets it later. An outcome with a problem names a sub-board that kept
+// the write. After an error the call should be repeated.
+//
+// The key is marked behind the fence before its lines are looked for. A write
+// that races with that has either committed before the fence, and is found, or
+// begins after it, and sees the mark.
+func (w *Writer) Revoke(ctx context.Context, key store.Key) ([]rank.Outcome, error) {
+	type search struct {
+		store string
+		ops   []*op
+		err   error
+	}
+	var searches []*search
+	for _, name := range slices.Sorted(maps.Keys(w.dbs)) {
+		searches = append(searches, &search{store: name})
+	}
+	merge.Split(searches, func(s *search) *search { return s }, func(s *search, _ []*search) {
+		if s.ops, s.err = w.mark(ctx, s.store, key); s.err == nil {
+			w.submit(ctx, s.ops...)
+		}
+	})
+	var outcomes []rank.Outcome
+	for _, s := range searches {
+		if s.err != nil && len(searches) == 1 && rank.Unavailable.Is(s.err) {
+			return nil, s.err
+		} else if s.err != nil {
+			return nil, rank.Uncertain(key.Key, s.err)
+		}
+		for _, o := range s.ops {
+			if p := o.outcome.Problem; p != nil && p.Temporary() {
+				return nil, rank.Uncertain(key.Key, p)
+			}
+			o.outcome.RankID, o.outcome.TypeID, o.outcome.ItemID = o.sub.Board.ID, o.sub.TypeID, o.member
+			outcomes = append(outcomes, o.outcome)
+		}
+	}
+	slices.SortFunc(outcomes, func(a, b rank.Outcome) int { return cmp.Compare(a.RankID, b.RankID) })
+	return outcomes, nil
+}
+
+// mark revokes a key in one store, and returns a refund for each line under it there.
+func (w *Writer) mark(ctx context.Context, sqlStore string, key store.Key) ([]*op, error) {
+	if err := w.catalog.Health(sqlStore); err != nil {
+		return nil, err
+	}
+	db := w.dbs[sqlStore]
+	err := db.Fenced(ctx, func(f *store.Fence) error {
+		f.Revoke(key, rank.TimeOf(time.Now()))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	lines, err := db.Chores.Lines(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	var ops []*op
+	for _, line := range lines {
+		heads, err := db.Chores.HeadsByID(ctx, []store.SubID{line.Member.Sub})
+		if err != nil {
+			return nil, err
+		}
+		if len(heads) == 0 {
+			continue // the mark itself
+		}
+		sub, err := w.catalog.Resolve(heads[0].Ref)
+		if rank.UnknownBoard.Is(err) {
+			continue
+		} else if err != nil {
+			return nil, rank.Uncertain(key.Key, err)
+		}
+		ops = append(ops, &op{action: refund, sub: sub, member: line.Member.ItemID, key: key})
+	}
+	return ops, nil
+}

@@ -1,0 +1,130 @@
+package write
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/sideboard/sideboard/backend/repair"
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// save hands the transaction all that the batch changed: members, then one new
+// version and log entry for each changed sub-board, then the ledger.
+func (b *batch) save(ctx context.Context) error {
+	members := make([]store.Member, 0, len(b.members))
+	for _, s := range b.subs {
+		for _, m := range s.dirty {
+			members = append(members, m.Member)
+		}
+	}
+	b.tx.SaveMembers(members)
+
+	heads := make([]store.Head, 0, len(b.subs))
+	log := make([]store.Logged, 0, len(b.subs))
+	for _, s := range b.subs {
+		if !s.changed {
+			continue
+		}
+		changes := s.rankedChanges()
+		if s.sub.Board.MaxRanked > 0 {
+			moves, err := s.refill(ctx, b.tx)
+			if err != nil {
+				return err
+			}
+			changes = rank.Net(append(changes, moves...))
+		}
+		prev := s.head.Stamp
+		s.head.Cursor, s.head.UpdatedAt = rank.Cursor{Version: s.head.Version + 1, Stamp: rand.Uint64()}, rank.TimeOf(b.now)
+		s.commit.Entry = &rank.Entry{Head: s.head.Head, Prev: prev, Changes: changes}
+		heads, log = append(heads, s.head), append(log, store.Logged{Sub: s.head.ID, Entry: s.commit.Entry})
+	}
+	lines := make([]store.Line, len(b.added))
+	for i, line := range b.added {
+		lines[i] = *line
+		lines[i].Version = b.subs[line.Member.Sub].head.Version
+	}
+	b.tx.AddLines(lines)
+	b.tx.SaveHeads(heads)
+	b.tx.Log(log)
+	return nil
+}
+
+// ranked returns a place if it lies inside max_ranked.
+func (s *subBoard) ranked(place rank.Row) rank.Row {
+	if place >= s.head.Cutoff {
+		return ""
+	}
+	return place
+}
+
+// rankedChanges lists the moves inside the cutoff or across it, and counts them into the total.
+func (s *subBoard) rankedChanges() []rank.Change {
+	changes := make([]rank.Change, 0, len(s.dirty))
+	for _, m := range s.dirty {
+		c := rank.Change{Old: s.ranked(m.was), New: s.ranked(m.Place)}
+		switch {
+		case c.Old == c.New:
+			continue
+		case c.Old == "":
+			s.head.Total++
+		case c.New == "":
+			s.head.Total--
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}
+
+// refill moves the cutoff until max_ranked members are inside it, or all there
+// are. It reads only the rows that cross.
+func (s *subBoard) refill(ctx context.Context, tx *store.Tx) (moves []rank.Change, err error) {
+	var rows []rank.Row
+	switch spare := s.sub.Board.MaxRanked - s.head.Total; {
+	case spare < 0:
+		rows, err = tx.RowsBefore(ctx, s.head.ID, s.head.Cutoff, -spare)
+		for _, row := range rows {
+			moves, s.head.Cutoff = append(moves, rank.Change{Old: row}), row.Key()
+			s.head.Total--
+		}
+	case spare > 0 && s.head.Cutoff != rank.End:
+		rows, err = tx.RowsFrom(ctx, s.head.ID, s.head.Cutoff, spare)
+		for _, row := range rows {
+			moves, s.head.Cutoff = append(moves, rank.Change{New: row}), row.Next()
+			s.head.Total++
+		}
+		if len(rows) < spare {
+			s.head.Cutoff = rank.End
+		}
+	}
+	return moves, err
+}
+
+// commits lists what Redis must learn, and the rows whose ranks the receipts want.
+func (b *batch) commits() []*repair.Commit {
+	for _, o := range b.ops {
+		if m := o.subject; m != nil && m.ranked == 0 && m.of.ranked(m.Place) != "" {
+			m.of.commit.Rows = append(m.of.commit.Rows, m.Place)
+			m.ranked = len(m.of.commit.Rows)
+		}
+	}
+	commits := make([]*repair.Commit, 0, len(b.subs))
+	for _, s := range b.subs {
+		if c := &s.commit; c.Entry != nil || len(c.Rows) > 0 {
+			c.Sub, c.ID, c.Cursor = s.sub, s.head.ID, s.head.Cursor
+			commits = append(commits, c)
+		}
+	}
+	return commits
+}
+
+func (b *batch) finishReceipts() {
+	for _, o := range b.ops {
+		if m := o.subject; m != nil {
+			o.outcome.Version = m.of.head.Version
+			if ranks := m.of.commit.Ranks; m.ranked > 0 && m.ranked <= len(ranks) {
+				o.outcome.Rank = ranks[m.ranked-1]
+			}
+		}
+	}
+}

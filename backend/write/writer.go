@@ -1,0 +1,159 @@
+// Package write is the one way that scores change. Writes, refunds, corrections,
+// bans, carry-overs and settlements all become operations that share group
+// commits to SQL, and each commit then goes to Redis.
+//
+// An operation is decided under its sub-board's lock, from rows read under that
+// lock. So any number of backends may write at once.
+package write
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sideboard/sideboard/backend/catalog"
+	"github.com/sideboard/sideboard/backend/repair"
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/merge"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Limits on the commits to one SQL store.
+const (
+	commitOps     = 1000
+	queuedOps     = 10_000
+	commitTimeout = 6 * time.Second // outlasts the locks of a frozen backend
+	commitLinger  = 2 * time.Millisecond
+)
+
+// Writer commits changes to scores.
+type Writer struct {
+	catalog *catalog.Catalog
+	dbs     map[string]*store.DB
+	queues  map[string]*merge.Merger[*op]
+	// carrying bounds the rows that carry-overs add to the commits under way.
+	carrying *semaphore.Weighted
+
+	applied, duplicate, refused, failed prometheus.Counter
+}
+
+// New makes a writer that commits to dbs and publishes through repairs.
+func New(boards *catalog.Catalog, dbs map[string]*store.DB, repairs *repair.Repairs, metrics prometheus.Registerer) *Writer {
+	outcomes := promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
+		Name: "sideboard_writes_total", Help: "Writes, by what became of them.",
+	}, []string{"outcome"})
+	seconds := promauto.With(metrics).NewHistogram(prometheus.HistogramOpts{
+		Name: "sideboard_commit_seconds", Help: "Time to commit one batch to SQL.",
+		Buckets: prometheus.ExponentialBuckets(0.0005, 2, 14),
+	})
+	w := &Writer{
+		catalog:   boards,
+		dbs:       dbs,
+		queues:    map[string]*merge.Merger[*op]{},
+		carrying:  semaphore.NewWeighted(rank.MaxCarried),
+		applied:   outcomes.WithLabelValues("applied"),
+		duplicate: outcomes.WithLabelValues("duplicate"),
+		refused:   outcomes.WithLabelValues("refused"),
+		failed:    outcomes.WithLabelValues("failed"),
+	}
+	options := merge.Options{Workers: 1, Batch: commitOps, Queue: queuedOps, Timeout: commitTimeout, Linger: commitLinger}
+	for name, db := range dbs {
+		c := &committer{name: name, db: db, catalog: boards, repairs: repairs, seconds: seconds}
+		w.queues[name] = merge.New(options, c.commit)
+	}
+	return w
+}
+
+// Write commits scores, and says what became of each. One bad write fails alone.
+func (w *Writer) Write(ctx context.Context, writes []rank.Write) []rank.Outcome {
+	ops := make([]op, len(writes))
+	valid := make([]*op, 0, len(writes))
+	boards := w.catalog.Current()
+	refreshed := false
+	for i := range writes {
+		o := &ops[i]
+		o.action, o.write, o.member, o.key = score, &writes[i], writes[i].ItemID, store.Key{Source: writes[i].Source, Key: writes[i].Key}
+		err := o.write.Check()
+		if err == nil {
+			if !refreshed && boards.Board(o.write.RankID) == nil {
+				boards, refreshed = w.catalog.Fresh(), true
+			}
+			o.sub.Board, err = boards.Require(o.write.RankID)
+		}
+		if o.fail(err); err == nil {
+			valid = append(valid, o)
+		}
+	}
+	w.submit(ctx, valid...)
+
+	outcomes := make([]rank.Outcome, len(writes))
+	for i := range ops {
+		switch outcomes[i] = ops[i].outcome; {
+		case outcomes[i].Problem != nil && outcomes[i].Problem.Temporary():
+			w.failed.Inc()
+		case outcomes[i].Problem != nil:
+			w.refused.Inc()
+		case outcomes[i].Duplicate:
+			w.duplicate.Inc()
+		default:
+			w.applied.Inc()
+		}
+	}
+	return outcomes
+}
+
+// Correct sets a member's score, whatever they had.
+func (w *Writer) Correct(ctx context.Context, sub rank.Sub, member string, score int64) (rank.Receipt, error) {
+	return w.amend(ctx, sub, member, rank.Posting{Kind: rank.KindCorrection, Score: score})
+}
+
+// Remove takes a member off a sub-board. Their next write starts them afresh.
+func (w *Writer) Remove(ctx context.Context, sub rank.Sub, member string) (rank.Receipt, error) {
+	return w.amend(ctx, sub, member, rank.Posting{Kind: rank.KindRemoval})
+}
+
+func (w *Writer) amend(ctx context.Context, sub rank.Sub, member string, p rank.Posting) (rank.Receipt, error) {
+	p.Time = rank.TimeOf(time.Now())
+	o := &op{action: amend, sub: sub, member: member, posting: p}
+	w.submit(ctx, o)
+	return o.outcome.Receipt, o.err()
+}
+
+// Settle freezes sub-boards for good.
+func (w *Writer) Settle(ctx context.Context, subs ...rank.Sub) error {
+	ops := make([]*op, len(subs))
+	for i, sub := range subs {
+		ops[i] = &op{action: settle, sub: sub}
+	}
+	w.submit(ctx, ops...)
+	return firstError(ops)
+}
+
+// submit runs operations, and leaves each one's outcome in it.
+func (w *Writer) submit(ctx context.Context, ops ...*op) {
+	w.enqueue(ops)
+	w.retryOwed(ctx, ops)
+}
+
+func (w *Writer) enqueue(ops []*op) {
+	merge.Split(ops, func(o *op) string { return o.sub.Board.SQLStore }, func(name string, ops []*op) {
+		for chunk := range slices.Chunk(ops, commitOps) {
+			err := w.catalog.Health(name)
+			if err == nil {
+				if err = w.queues[name].Do(chunk...); errors.Is(err, merge.ErrFull) {
+					err = rank.Overloaded.New("more writes are waiting than SQL store %s can take; try again shortly", name)
+				} else if err != nil {
+					err = errors.Join(store.ErrUncertain, err)
+				}
+			}
+			if err != nil {
+				failAll(chunk, err)
+			}
+		}
+	})
+}
