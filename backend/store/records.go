@@ -47,6 +47,11 @@ func NewHead(sub rank.Sub) Head {
 	return Head{ID: IDOf(sub.Ref()), Ref: sub.Ref(), PeriodStart: sub.Period.Start, Cutoff: rank.End}
 }
 
+// Sub is the sub-board that the head belongs to, given its board.
+func (h *Head) Sub(b *rank.Board) rank.Sub {
+	return rank.Sub{Board: b, TypeID: h.Ref.TypeID, Period: b.Calendar.At(h.PeriodStart)}
+}
+
 func scanHead(rows *sql.Rows) (h Head, err error) {
 	var stamp int64
 	var flags [3]bool

@@ -83,7 +83,7 @@ func (u *Upkeep) boards() []*rank.Board {
 func subsOf(b *rank.Board, heads []store.Head) []rank.Sub {
 	subs := make([]rank.Sub, len(heads))
 	for i, head := range heads {
-		subs[i] = rank.Sub{Board: b, TypeID: head.Ref.TypeID, Period: b.Calendar.At(head.PeriodStart)}
+		subs[i] = head.Sub(b)
 	}
 	return subs
 }

@@ -152,3 +152,6 @@ func (b *Board) SettlesAt(p calendar.Period) (time.Time, bool) {
 func (b *Board) OwesCarry(p calendar.Period, flags Flags, now time.Time) bool {
 	return b.CarryOver != nil && flags == 0 && now.Unix() >= p.Start
 }
+
+// Address returns the sub-board's address.
+func (s Sub) Address() *Address { return &Address{s.Board, []byte(s.TypeID), s.Period} }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sideboard/sideboard/internal/calendar"
 )
 
 // Time is an instant in Unix microseconds. Zero means none was given.
@@ -109,3 +111,6 @@ func ParseDuration(field, text string) (time.Duration, error) {
 	}
 	return d, nil
 }
+
+// Holds reports whether a period has any instant that a write could carry.
+func Holds(p calendar.Period) bool { return p.End > firstSecond && p.Start < endSecond }

@@ -1,0 +1,115 @@
+// Package backend is the rank service: it commits writes to SQL, keeps Redis
+// equal to SQL, and answers from SQL when Redis cannot.
+//
+// It holds no state of its own, so any number may run against the same stores.
+// This package is its routes; the work is done in the packages below it.
+package backend
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/sideboard/sideboard/backend/catalog"
+	"github.com/sideboard/sideboard/backend/repair"
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/backend/truth"
+	"github.com/sideboard/sideboard/backend/upkeep"
+	"github.com/sideboard/sideboard/backend/write"
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/zset"
+)
+
+// Options configure a backend.
+type Options struct {
+	// DBs and Redis have the stores by name. Each has one named "default".
+	DBs                      map[string]*store.DB
+	Redis                    map[string]*zset.Store
+	ServiceToken, AdminToken string
+	// Memory is the whole process's budget in bytes.
+	Memory  int
+	Version string
+	Log     *slog.Logger
+	Metrics *prometheus.Registry
+}
+
+// Backend is one replica of the rank service.
+type Backend struct {
+	options Options
+	router  *api.Router
+	metrics *api.Metrics
+	reads   *api.Reads
+
+	catalog *catalog.Catalog
+	repairs *repair.Repairs
+	writer  *write.Writer
+	truth   *truth.Truth
+}
+
+// New makes a backend. It needs neither SQL nor Redis to be up.
+func New(options Options) *Backend {
+	b := &Backend{options: options, metrics: api.NewMetrics(options.Metrics), catalog: catalog.New(options.DBs, options.Log)}
+	b.repairs = repair.New(b.catalog, options.DBs, options.Redis, options.Log, options.Metrics)
+	b.writer = write.New(b.catalog, options.DBs, b.repairs, options.Metrics)
+	b.truth = truth.New(b.catalog, options.DBs, b.writer, b.repairs, options.Memory/3)
+
+	b.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, AdminToken: options.AdminToken}, b.metrics, options.Log)
+	b.handleService()
+	b.handleSidecars()
+	b.handleBoards()
+	b.handleSubBoards()
+	b.handleMembers()
+	b.handlePins()
+
+	for name := range options.DBs {
+		b.registerStore("sql", name, b.catalog.Health)
+	}
+	for name := range options.Redis {
+		b.registerStore("redis", name, b.repairs.Health)
+	}
+	return b
+}
+
+func (b *Backend) registerStore(kind, name string, health func(string) error) {
+	promauto.With(b.options.Metrics).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "sideboard_store_up", Help: "1 while this backend can use the store.",
+		ConstLabels: prometheus.Labels{"kind": kind, "store": name},
+	}, func() float64 {
+		if health(name) != nil {
+			return 0
+		}
+		return 1
+	})
+}
+
+// Router is the backend's routes, for a program that adds its own.
+func (b *Backend) Router() *api.Router { return b.router }
+
+// Run serves until ctx ends and the requests under way have finished. It first
+// tries each store once, so that a new replica does not turn away its first
+// requests; a store that is down is tried for ever.
+func (b *Backend) Run(ctx context.Context, server *api.Server) error {
+	work, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running, starting sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	defer b.reads.Close()
+
+	for name := range b.options.DBs {
+		starting.Go(func() { _ = b.catalog.Reload(name) })
+	}
+	starting.Wait()
+	starting.Add(1)
+	running.Go(func() { b.repairs.Run(work, starting.Done) })
+	running.Go(func() { b.catalog.Run(work) })
+	running.Go(func() { b.truth.Run(work) })
+	for name, db := range b.options.DBs {
+		jobs := &upkeep.Upkeep{Name: name, DB: db, Catalog: b.catalog, Writer: b.writer, Repairs: b.repairs, Log: b.options.Log}
+		running.Go(func() { jobs.Run(work) })
+	}
+	starting.Wait()
+	return server.Serve(ctx, b.router, b.options.Metrics)
+}

@@ -1,0 +1,110 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/backend/catalog"
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+func (b *Backend) handlePins() {
+	b.handle("GET /admin/pins", api.Admin, briefly, b.listPins)
+	b.handle("GET /admin/pins/{name}", api.Admin, briefly, b.getPin)
+	b.handle("PUT /admin/pins/{name}", api.Admin, briefly, b.putPin)
+	b.handle("DELETE /admin/pins/{name}", api.Admin, briefly, b.deletePin)
+}
+
+func (b *Backend) pins() []rank.Pin {
+	now := time.Now()
+	return slices.DeleteFunc(slices.Clone(b.catalog.Fresh().Pins), func(p rank.Pin) bool { return p.Expired(now) })
+}
+
+func (b *Backend) listPins(_ context.Context, request *fasthttp.RequestCtx) error {
+	if err := api.Only(request); err != nil {
+		return err
+	}
+	return api.Reply(request, fasthttp.StatusOK, struct {
+		Pins []rank.Pin `json:"pins"`
+	}{b.pins()})
+}
+
+func (b *Backend) getPin(_ context.Context, request *fasthttp.RequestCtx) error {
+	if err := api.Only(request); err != nil {
+		return err
+	}
+	name := api.Param(request, "name")
+	for _, pin := range b.pins() {
+		if pin.Name == name {
+			return api.Reply(request, fasthttp.StatusOK, pin)
+		}
+	}
+	return cmp.Or(b.catalog.Health(rank.DefaultStore), catalog.NoSuchPin(name))
+}
+
+func (b *Backend) putPin(ctx context.Context, request *fasthttp.RequestCtx) error {
+	if err := api.Only(request); err != nil {
+		return err
+	}
+	pin, created, err := b.savePin(ctx, api.Param(request, "name"), request.PostBody())
+	if err != nil {
+		return err
+	}
+	return api.Reply(request, createdOrOK(created), pin)
+}
+
+func (b *Backend) savePin(ctx context.Context, name string, body []byte) (pin rank.Pin, created bool, err error) {
+	if pin, err = parsePin(name, body); err != nil {
+		return pin, false, err
+	}
+	if created, err = b.catalog.PutPin(ctx, pin); err == nil {
+		b.repairs.Mirror(ctx)
+	}
+	return pin, created, err
+}
+
+func parsePin(name string, body []byte) (rank.Pin, error) {
+	var sent struct {
+		Dimensions api.Dimensions `json:"dimensions"`
+		RankID     api.ID         `json:"rank_id"`
+		TTL        string         `json:"ttl"`
+	}
+	err := cmp.Or(rank.CheckName("name", name), api.Decode(body, &sent))
+	pin := rank.Pin{Name: name, RankID: string(sent.RankID), Dimensions: map[string]string{}}
+	for _, d := range sent.Dimensions.Values {
+		pin.Dimensions[d.Name], err = d.Value, cmp.Or(err, rank.CheckID("dimensions."+d.Name, d.Value))
+	}
+	switch {
+	case err != nil:
+		return pin, err
+	case sent.Dimensions.Timestamp != 0:
+		return pin, rank.Malformed.At("dimensions.timestamp", "cannot be pinned: a pin holds in every period")
+	case len(pin.Dimensions) == 0 && pin.RankID == "":
+		return pin, rank.Malformed.At("dimensions", "is required unless rank_id is given: a pin must name a room or a board")
+	case sent.TTL == "":
+		return pin, nil
+	}
+	ttl, err := rank.ParseDuration("ttl", sent.TTL)
+	if err == nil && ttl == 0 {
+		err = rank.Malformed.At("ttl", "must be more than zero; leave it out for a pin that stays")
+	}
+	pin.ExpiresAt = rank.TimeOf(time.Now().Add(ttl))
+	return pin, err
+}
+
+func (b *Backend) deletePin(ctx context.Context, request *fasthttp.RequestCtx) error {
+	if err := api.Only(request); err != nil {
+		return err
+	}
+	if err := b.catalog.DeletePin(ctx, api.Param(request, "name")); err != nil {
+		return err
+	}
+	b.repairs.Mirror(ctx)
+	request.SetStatusCode(fasthttp.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,77 @@
+package backend
+
+import (
+	"context"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/backend/console"
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/zset"
+)
+
+// handleService adds the routes that room services call, and those that hold no data.
+func (b *Backend) handleService() {
+	b.reads = b.router.HandleReads(b.catalog, reader{b}, nil, b.options.Memory)
+	b.router.HandleWrites(b.writer)
+	b.handle("POST /api/score/revoke", api.Service, briefly, b.revoke)
+	b.handle("POST /api/rank/settle", api.Service, briefly, b.settle)
+
+	serveConsole := func(request *fasthttp.RequestCtx) error {
+		console.Serve(request)
+		return nil
+	}
+	b.router.Handle("GET /console", api.Public, serveConsole)
+	b.router.Handle("GET /console/*", api.Public, serveConsole)
+}
+
+// reader answers the backend's own read routes: from Redis while it is known to
+// be up to date, and otherwise from SQL.
+type reader struct{ *Backend }
+
+func (reader) Recall(*api.Read) bool { return false }
+
+func (b reader) Fetch(r *api.Read) error {
+	sub := r.Sub()
+	if redis := b.repairs.Trusted(r.Board); redis != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
+		defer cancel()
+		lookup := &zset.Lookup{Sub: sub, Query: &r.Query, Result: &r.Result}
+		redis.Read(ctx, []*zset.Lookup{lookup})
+		if lookup.Err == nil && r.Result.Head.Version >= r.MinVersion && !r.Board.NeedsSQL(r.Period, &r.Query, &r.Result, r.Now) {
+			r.Source = api.Redis
+			return nil
+		}
+	}
+	r.Source = api.DB
+	return b.truth.Read(context.Background(), sub, &r.Query, &r.Result)
+}
+
+func (b *Backend) revoke(ctx context.Context, request *fasthttp.RequestCtx) error {
+	source, key, err := api.ParseRevocation(request)
+	if err != nil {
+		return err
+	}
+	outcomes, err := b.writer.Revoke(ctx, store.Key{Source: source, Key: key})
+	if err != nil {
+		return err
+	}
+	api.ReplyRevocation(request, source, key, outcomes)
+	return nil
+}
+
+func (b *Backend) settle(ctx context.Context, request *fasthttp.RequestCtx) error {
+	return b.reads.After(request, func(sub rank.Sub) (uint64, error) {
+		if err := b.writer.Settle(ctx, sub); err != nil {
+			return 0, err
+		}
+		heads, err := b.catalog.DB(sub.Board).Chores.Heads(ctx, sub)
+		if err != nil {
+			return 0, rank.Uncertain("", err)
+		}
+		return heads[0].Version, nil
+	})
+}

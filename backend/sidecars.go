@@ -1,0 +1,56 @@
+package backend
+
+import (
+	"context"
+
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/peer"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// handleSidecars adds the routes that only sidecars call.
+func (b *Backend) handleSidecars() {
+	peer.Catalog.Serve(b.router, func(held int64) ([]byte, error) {
+		if fresh := b.catalog.Fresh(); fresh.Revision != held || fresh.Partial {
+			return fresh.Encode()
+		}
+		return nil, nil
+	})
+	peer.Write.Serve(b.router, func(writes []rank.Write) ([]rank.Outcome, error) {
+		return b.writer.Write(context.Background(), writes), nil
+	})
+	peer.Fetch.Serve(b.router, b.fetch)
+	peer.Read.Serve(b.router, b.read)
+}
+
+func (b *Backend) fetch(sent []peer.Ask) ([]rank.Delta, error) {
+	deltas := make([]rank.Delta, len(sent))
+	asks := make([]rank.Ask, 0, len(sent))
+	for i, a := range sent {
+		sub, err := b.catalog.Resolve(a.Ref)
+		if deltas[i].Problem = rank.AsProblem(err); err == nil {
+			a.Want.Rows = min(max(a.Want.Rows, 0), 10*rank.PageRows)
+			asks = append(asks, rank.Ask{Sub: sub, Want: a.Want})
+		}
+	}
+	fetched := b.truth.Fetch(context.Background(), asks)
+	for i := range deltas {
+		if deltas[i].Problem == nil {
+			deltas[i], fetched = fetched[0], fetched[1:]
+		}
+	}
+	return deltas, nil
+}
+
+func (b *Backend) read(question peer.Question) (result rank.Result, err error) {
+	q := &question.Query
+	if q.From < 0 || q.Limit > api.MaxLimit || q.Around > api.MaxAround || len(q.Members) > api.MaxMembers {
+		return result, rank.Malformed.At("body", "asks for more than a read may")
+	}
+	sub, err := b.catalog.Resolve(question.Ref)
+	if err != nil {
+		return result, err
+	}
+	err = b.truth.Read(context.Background(), sub, q, &result)
+	return result, err
+}

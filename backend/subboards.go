@@ -1,0 +1,133 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+func (b *Backend) handleSubBoards() {
+	b.handle("GET /admin/boards/{rank_id}/sub-boards", api.Admin, briefly, b.listSubBoards)
+	b.handle("POST /admin/boards/{rank_id}/verify", api.Admin, atLength, b.verify)
+	b.handle("POST /admin/boards/{rank_id}/rebuild", api.Admin, atLength, b.rebuild)
+}
+
+type subBoardJSON struct {
+	TypeID      string            `json:"type_id"`
+	PeriodStart int64             `json:"period_start"`
+	PeriodEnd   *int64            `json:"period_end"`
+	Dimensions  map[string]string `json:"dimensions"`
+	Version     uint64            `json:"version"`
+	Total       int               `json:"total"`
+	Final       bool              `json:"final"`
+	Archived    bool              `json:"archived"`
+}
+
+func showSubBoard(sub rank.Sub, head rank.Head) subBoardJSON {
+	shown := subBoardJSON{
+		TypeID: sub.TypeID, PeriodStart: sub.Period.Start, Dimensions: map[string]string{}, Version: head.Version, Total: head.Total,
+		Final: head.Flags&rank.FlagFinal != 0, Archived: head.Flags&rank.FlagArchived != 0,
+	}
+	if sub.Period.End != 0 {
+		shown.PeriodEnd = &sub.Period.End
+	}
+	for _, d := range sub.Dimensions() {
+		shown.Dimensions[d.Name] = d.Value
+	}
+	return shown
+}
+
+// listSubBoards goes newest period first. A time narrows it to one period, and
+// any of the dimensions to their values.
+func (b *Backend) listSubBoards(ctx context.Context, request *fasthttp.RequestCtx) error {
+	const mostScanned = 20_000
+	board, err := b.boardOf(request)
+	if err != nil {
+		return err
+	}
+	limit, err := pageSize(request)
+	args := request.QueryArgs()
+	if err = cmp.Or(err, api.Only(request, append([]string{"limit", "after", "timestamp", "period_offset"}, board.DimensionNames...)...)); err != nil {
+		return err
+	}
+	prefix := ""
+	if args.Has("timestamp") || args.Has("period_offset") {
+		period, err := api.Period(request, board)
+		if err != nil {
+			return err
+		}
+		prefix = strconv.FormatInt(period.Start, 10)
+	}
+	var list struct {
+		SubBoards []subBoardJSON `json:"sub_boards"`
+		Next      *string        `json:"next"`
+	}
+	after := string(args.Peek("after"))
+	for scanned := 0; len(list.SubBoards) <= limit; {
+		heads, err := b.catalog.DB(board).Chores.HeadsOf(ctx, board.UID, prefix, after, limit+1)
+		if err != nil {
+			return err
+		}
+		if len(heads) == 0 {
+			break
+		}
+		for _, head := range heads {
+			sub := head.Sub(board)
+			other := func(d rank.Dimension) bool { return args.Has(d.Name) && string(args.Peek(d.Name)) != d.Value }
+			if after = sub.TypeID; head.Version > 0 && !slices.ContainsFunc(sub.Dimensions(), other) {
+				list.SubBoards = append(list.SubBoards, showSubBoard(sub, head.Head))
+			}
+		}
+		if scanned += len(heads); scanned >= mostScanned && len(list.SubBoards) <= limit {
+			list.Next = &after // a short page, so that a rare filter cannot run for ever
+			return api.Reply(request, fasthttp.StatusOK, list)
+		}
+	}
+	list.SubBoards, list.Next = pageOf(list.SubBoards, limit, func(s subBoardJSON) string { return s.TypeID })
+	return api.Reply(request, fasthttp.StatusOK, list)
+}
+
+type copyJSON struct {
+	TypeID  string `json:"type_id"`
+	Version uint64 `json:"version"`
+	Members int    `json:"members"`
+}
+
+func (b *Backend) verify(ctx context.Context, request *fasthttp.RequestCtx) error {
+	sub, err := b.subOf(request)
+	if err != nil {
+		return err
+	}
+	verdict, err := b.repairs.Verify(ctx, sub)
+	if err != nil {
+		return err
+	}
+	detail := cmp.Or(verdict.Difference, "Redis and SQL agree")
+	if !verdict.Resident {
+		detail = "Redis does not hold the sub-board, and will load it from SQL when it is next used"
+	}
+	return api.Reply(request, fasthttp.StatusOK, struct {
+		copyJSON
+		Consistent bool   `json:"consistent"`
+		Resident   bool   `json:"resident"`
+		Detail     string `json:"detail"`
+	}{copyJSON{sub.TypeID, verdict.Head.Version, verdict.Head.Total}, verdict.Difference == "", verdict.Resident, detail})
+}
+
+func (b *Backend) rebuild(ctx context.Context, request *fasthttp.RequestCtx) error {
+	sub, err := b.subOf(request)
+	if err != nil {
+		return err
+	}
+	head, err := b.repairs.Rebuild(ctx, sub)
+	if err != nil {
+		return err
+	}
+	return api.Reply(request, fasthttp.StatusOK, copyJSON{sub.TypeID, head.Version, head.Total})
+}

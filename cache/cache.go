@@ -1,0 +1,137 @@
+// Package cache holds the hot sub-boards: a replica of each, refreshed on an
+// interval, and their rendered pages.
+//
+// Its load on the source follows the number of hot sub-boards and their changes,
+// never their read rate. Its memory stays within a budget in bytes.
+package cache
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/puzpuzpuz/xsync/v4"
+
+	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/replica"
+)
+
+// Options configure a [Cache].
+type Options struct {
+	Source  replica.Source
+	Refresh time.Duration
+	// Budget is for the replicas, in bytes. Changes can pass it for one refresh.
+	Budget int
+	// Rate gives the reads a second of the sub-board with a hash.
+	Rate func(key uint64) float64
+	// Left, which must not block, is given each replica that is removed.
+	Left func(*replica.Replica)
+}
+
+// Cache is the hot sub-boards.
+type Cache struct {
+	options Options
+	entries *xsync.Map[uint64, *Entry]
+	// admitted wakes the loader.
+	admitted chan struct{}
+
+	budgetMu sync.Mutex // held while making room
+	bytes    atomic.Int64
+	// bar is the read rate that a newcomer must pass while the cache is full.
+	bar atomic.Int64
+}
+
+// Entry is one hot sub-board.
+type Entry struct {
+	*replica.Replica
+	Key      uint64
+	Admitted time.Time
+	// Pinned entries are the last to be evicted.
+	Pinned atomic.Bool
+
+	read, dozing atomic.Bool
+	lastRead     atomic.Int64 // Unix nanoseconds, to the nearest refresh
+}
+
+// New makes an empty cache.
+func New(options Options) *Cache {
+	return &Cache{options: options, entries: xsync.NewMap[uint64, *Entry](), admitted: make(chan struct{}, 1)}
+}
+
+// Run loads, refreshes and deepens the replicas until ctx ends.
+func (c *Cache) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { c.keepLoading(ctx) })
+	running.Go(func() { chore.Every(ctx, c.options.Refresh, func() { c.deepen(ctx) }) })
+	chore.Every(ctx, c.options.Refresh, func() {
+		for _, group := range c.due(time.Now()) {
+			running.Go(func() { replica.Refresh(ctx, c.options.Source, group) })
+		}
+		c.keepBudget()
+	})
+}
+
+// Get finds the entry for an address with a given hash, or returns nil. It takes no lock.
+func (c *Cache) Get(a *rank.Address, key uint64) *Entry {
+	if e, _ := c.entries.Load(key); e != nil && a.Is(e.Sub) {
+		return e
+	}
+	return nil
+}
+
+// Admit starts to keep a sub-board, if there is room or it is hotter than what would have to go.
+func (c *Cache) Admit(a *rank.Address, key uint64, pinned bool) {
+	if bar := c.bar.Load(); bar == barPinned || bar > 0 && !pinned && c.options.Rate(key) < float64(bar) {
+		return
+	}
+	c.entries.LoadOrCompute(key, func() (*Entry, bool) {
+		e := &Entry{Replica: replica.New(a.Sub()), Key: key, Admitted: time.Now()}
+		e.Pinned.Store(pinned)
+		e.lastRead.Store(e.Admitted.UnixNano())
+		c.bytes.Add(int64(e.Bytes()))
+		select {
+		case c.admitted <- struct{}{}:
+		default:
+		}
+		return e, false
+	})
+}
+
+// Remove stops keeping an entry.
+func (c *Cache) Remove(e *Entry) {
+	if _, held := c.entries.LoadAndDelete(e.Key); held {
+		c.options.Left(e.Replica)
+	}
+}
+
+// All goes through the entries.
+func (c *Cache) All() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		c.entries.Range(func(_ uint64, e *Entry) bool { return yield(e) })
+	}
+}
+
+// Len counts the entries.
+func (c *Cache) Len() int { return c.entries.Size() }
+
+// Bytes is the memory that the replicas took at the last refresh.
+func (c *Cache) Bytes() int { return int(c.bytes.Load()) }
+
+// Touch notes a read.
+func (e *Entry) Touch() {
+	if !e.read.Load() { // so that readers on many cores do not fight over the line
+		e.read.Store(true)
+	}
+}
+
+// Idle is about how long the entry has gone unread.
+func (e *Entry) Idle(now time.Time) time.Duration {
+	return time.Duration(now.UnixNano() - e.lastRead.Load())
+}
+
+// Dozing reports whether the entry has gone unread, so that refreshes have been skipped.
+func (e *Entry) Dozing() bool { return e.dozing.Load() }

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+
+	"github.com/sideboard/sideboard/backend"
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/api"
+)
+
+type backendCommand struct {
+	Listen    []string `default:"127.0.0.1:7710" sep:"none" env:"SIDEBOARD_LISTEN" help:"Where sidecars and operators call: host:port or unix:PATH. May repeat."`
+	OpsListen string   `default:"127.0.0.1:7711" env:"SIDEBOARD_OPS_LISTEN" help:"Where /healthz, /readyz and /metrics are served."`
+	DB        []string `name:"db" required:"" sep:"none" env:"SIDEBOARD_DB" placeholder:"[NAME=]URL" help:"An SQL store: mysql://user:password@host:3306/name or sqlite:PATH. May repeat."`
+	DBCA      string   `name:"db-ca" env:"SIDEBOARD_DB_CA" placeholder:"FILE" help:"Use TLS to MySQL, trusting these authorities."`
+
+	sharedFlags `embed:""`
+
+	AdminToken     string `env:"SIDEBOARD_ADMIN_TOKEN" placeholder:"TOKEN" help:"The bearer token for /admin/."`
+	AdminTokenFile string `env:"SIDEBOARD_ADMIN_TOKEN_FILE" placeholder:"FILE" help:"A file that holds the admin token."`
+	TLSCert        string `name:"tls-cert" and:"tls" env:"SIDEBOARD_TLS_CERT" placeholder:"FILE" help:"Serve --listen over TLS with this certificate."`
+	TLSKey         string `name:"tls-key" and:"tls" env:"SIDEBOARD_TLS_KEY" placeholder:"FILE" help:"The certificate's private key."`
+
+	processFlags `embed:""`
+}
+
+func (backendCommand) Help() string {
+	return "Example:\n\n\tsideboard backend --db mysql://sideboard:secret@127.0.0.1:3306/sideboard --redis redis://127.0.0.1:6379"
+}
+
+func (c *backendCommand) Run(ctx context.Context) (err error) {
+	options := backend.Options{Memory: int(c.Memory), Version: buildVersion()}
+	if options.ServiceToken, options.AdminToken, err = c.tokens(); err != nil {
+		return err
+	}
+	listening := c.server(c.Listen, c.OpsListen)
+	if c.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		if err != nil {
+			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		listening.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	if options.DBs, err = openStores("--db", c.DB, c.DBCA, store.Open); err != nil {
+		return err
+	}
+	defer closeAll(options.DBs)
+	if options.Redis, err = c.openRedis(); err != nil {
+		return err
+	}
+	defer closeAll(options.Redis)
+
+	options.Log, options.Metrics = c.start()
+	server, err := api.Listen(listening)
+	if err != nil {
+		return err
+	}
+	return backend.New(options).Run(ctx, server)
+}
+
+func (c *backendCommand) tokens() (service, admin string, err error) {
+	if service, err = readToken("--service-token", c.ServiceToken, c.ServiceTokenFile); err != nil {
+		return "", "", err
+	}
+	if admin, err = readToken("--admin-token", c.AdminToken, c.AdminTokenFile); err != nil {
+		return "", "", err
+	}
+	switch exposed := api.Exposed(each(c.Listen)); {
+	case exposed != "" && (service == "" || admin == ""):
+		return "", "", fmt.Errorf("--listen %s is beyond loopback, so it needs both --service-token and --admin-token", exposed)
+	case admin != "" && admin == service:
+		return "", "", errors.New("--admin-token must differ from --service-token, which every pod holds")
+	}
+	return service, admin, nil
+}

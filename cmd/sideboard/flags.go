@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"os"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/zset"
+)
+
+const leastMemory = 48 << 20
+
+// processFlags are for every command that serves.
+type processFlags struct {
+	Memory        byteSize      `default:"256MiB" env:"SIDEBOARD_MEMORY" help:"The whole process's memory budget."`
+	ShutdownDelay time.Duration `default:"0s" env:"SIDEBOARD_SHUTDOWN_DELAY" help:"Go on accepting requests this long after SIGTERM, with /readyz failing."`
+	LogLevel      slog.Level    `default:"info" env:"SIDEBOARD_LOG_LEVEL" help:"debug, info, warn or error."`
+	LogFormat     string        `default:"text" env:"SIDEBOARD_LOG_FORMAT" enum:"text,json" help:"text or json."`
+	Pprof         bool          `env:"SIDEBOARD_PPROF" help:"Serve /debug/pprof/ on the ops listener."`
+}
+
+// start makes the settings that hold for the whole process, and returns its logger and metrics.
+func (f *processFlags) start() (*slog.Logger, *prometheus.Registry) {
+	// The collector runs seldom while the heap is small, and as often as it must
+	// near the limit, which leaves room for the program's own pages.
+	const program = 24 << 20
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(f.Memory) - program)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)
+	if f.LogFormat == "json" {
+		handler = slog.NewJSONHandler(os.Stderr, options)
+	}
+	log := slog.New(chore.Throttle(handler))
+	redis.SetLogger(redisLog{log})
+
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return log, metrics
+}
+
+func (f *processFlags) server(listen []string, ops string) api.ServerOptions {
+	return api.ServerOptions{Listen: each(listen), Ops: ops, ShutdownDelay: f.ShutdownDelay, Pprof: f.Pprof, Memory: int(f.Memory)}
+}
+
+// redisLog takes go-redis's line for every failed dial, which callers report already.
+type redisLog struct{ log *slog.Logger }
+
+func (l redisLog) Printf(ctx context.Context, format string, args ...any) {
+	l.log.DebugContext(ctx, fmt.Sprintf(format, args...))
+}
+
+type byteSize int
+
+func (s *byteSize) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n < leastMemory || n > math.MaxInt {
+		return fmt.Errorf("expected a size such as 256MiB, of at least %dMiB", leastMemory>>20)
+	}
+	*s = byteSize(n)
+	return nil
+}
+
+// sharedFlags are for both the sidecar and the backend.
+type sharedFlags struct {
+	Redis            []string `required:"" sep:"none" env:"SIDEBOARD_REDIS" placeholder:"[NAME=]URL" help:"A Redis store: redis://, rediss://, redis+cluster:// or redis+sentinel://. May repeat."`
+	RedisCA          string   `name:"redis-ca" env:"SIDEBOARD_REDIS_CA" placeholder:"FILE" help:"Authorities to trust for Redis's certificate, in place of the system's."`
+	ServiceToken     string   `env:"SIDEBOARD_SERVICE_TOKEN" placeholder:"TOKEN" help:"The bearer token for /api/."`
+	ServiceTokenFile string   `env:"SIDEBOARD_SERVICE_TOKEN_FILE" placeholder:"FILE" help:"A file that holds the service token."`
+}
+
+func (f *sharedFlags) openRedis() (map[string]*zset.Store, error) {
+	return openStores("--redis", f.Redis, f.RedisCA, zset.Open)
+}
+
+// each splits a repeated flag's variable, which holds its values with spaces between.
+func each(values []string) []string {
+	if len(values) != 1 || strings.HasPrefix(values[0], "sqlite:") && !strings.Contains(values[0], "=") {
+		return values // a lone path may hold spaces
+	}
+	return strings.Fields(values[0])
+}
+
+// openStores reads a flag that repeats as NAME=URL. Its errors never show a URL, which may hold a password.
+func openStores[S any](flag string, values []string, caFile string, open func(string, *x509.CertPool) (S, error)) (map[string]S, error) {
+	roots, err := readRoots(flag+"-ca", caFile)
+	if err != nil {
+		return nil, err
+	}
+	named := regexp.MustCompile(`^([\w.-]{1,64})=(.*)$`)
+	stores := map[string]S{}
+	for _, url := range each(values) {
+		name := rank.DefaultStore
+		if match := named.FindStringSubmatch(url); match != nil {
+			name, url = match[1], match[2]
+		}
+		if _, taken := stores[name]; taken {
+			return nil, fmt.Errorf("%s: two stores are named %s; give each its own as NAME=URL", flag, name)
+		}
+		if stores[name], err = open(url, roots); err != nil {
+			return nil, fmt.Errorf("%s (store %s): %w", flag, name, err)
+		}
+	}
+	if _, found := stores[rank.DefaultStore]; !found {
+		return nil, fmt.Errorf("%s: one store must have no name, or be named %s", flag, rank.DefaultStore)
+	}
+	return stores, nil
+}
+
+func closeAll[S interface{ Close() error }](stores map[string]S) {
+	for _, s := range stores {
+		_ = s.Close() // the process is ending
+	}
+}
+
+// readRoots returns nil if no file is named.
+func readRoots(flag, file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(file)
+	roots := x509.NewCertPool()
+	if err == nil && !roots.AppendCertsFromPEM(pem) {
+		err = errors.New("the file holds no PEM certificate")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return roots, nil
+}
+
+// readToken takes a token from its flag or its file. Secrets often end in a newline.
+func readToken(flag, token, file string) (string, error) {
+	if file != "" && token != "" {
+		return "", fmt.Errorf("give %s or %s-file, not both", flag, flag)
+	}
+	if file != "" {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return "", fmt.Errorf("%s-file: %w", flag, err)
+		}
+		if token = strings.TrimPrefix(string(content), "\ufeff"); strings.TrimSpace(token) == "" {
+			return "", fmt.Errorf("%s-file: %s is empty", flag, file)
+		}
+	}
+	token = strings.TrimSpace(token)
+	if strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return "", fmt.Errorf("%s must be printable ASCII with no spaces", flag)
+	}
+	return token, nil
+}

@@ -1,0 +1,29 @@
+package api
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// pageKey names all that a range reply depends on. It is the same on every pod.
+func (r *Read) pageKey() []byte {
+	key := r.key[:0]
+	for _, n := range [...]uint64{r.Hash(), r.Result.Head.Version, r.Result.Head.Stamp, uint64(r.Query.From), uint64(r.Query.Limit)} {
+		key = binary.LittleEndian.AppendUint64(key, n)
+	}
+	return strconv.AppendBool(strconv.AppendBool(key, r.final()), r.Board.RankStyle == rank.Competition)
+}
+
+func (r *Read) appendETag(b []byte) []byte {
+	return append(strconv.AppendUint(append(b, '"'), xxhash.Sum64(r.pageKey()), 32), '"')
+}
+
+// matches reports whether an If-None-Match header lists a tag, weak or strong.
+func matches(header, etag []byte) bool {
+	return string(header) == "*" || bytes.Contains(header, etag)
+}

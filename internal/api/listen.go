@@ -1,0 +1,83 @@
+package api
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// reach is who can connect to a listener.
+type reach int
+
+const (
+	socket reach = iota
+	loopback
+	network
+)
+
+type listener struct {
+	net.Listener
+	reach   reach
+	address string
+}
+
+func reachOf(address string) reach {
+	switch {
+	case strings.HasPrefix(address, "unix:"):
+		return socket
+	case IsLoopback(address):
+		return loopback
+	}
+	return network
+}
+
+// Exposed returns the first of some listen addresses that reaches beyond this machine, or "".
+func Exposed(addresses []string) string {
+	for _, address := range addresses {
+		if reachOf(address) == network {
+			return address
+		}
+	}
+	return ""
+}
+
+// listen binds host:port or unix:PATH.
+func listen(address string, config *tls.Config) (listener, error) {
+	var l net.Listener
+	var err error
+	if path, unix := strings.CutPrefix(address, "unix:"); unix {
+		l, err = listenUnix(path)
+	} else if l, err = net.Listen("tcp", address); err == nil && config != nil {
+		l = tls.NewListener(l, config)
+	}
+	if err != nil {
+		return listener{}, fmt.Errorf("cannot listen on %s: %w", address, err)
+	}
+	return listener{l, reachOf(address), l.Addr().String()}, nil
+}
+
+func listenUnix(path string) (net.Listener, error) {
+	// A process that was killed leaves its socket behind, with nobody accepting.
+	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
+		if conn, err := net.Dial("unix", path); err == nil {
+			_ = conn.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			_ = os.Remove(path)
+		}
+	}
+	l, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	// Like loopback, the socket is open to every local user: the room service's
+	// container seldom shares ours. Its folder's permissions can narrow that.
+	if err := os.Chmod(path, 0o666); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
+}

@@ -1,0 +1,86 @@
+// Package api is the HTTP face that the sidecar and the backend share: listeners,
+// access, routing, parsing, rendering and problems.
+//
+// Handlers return errors, and one place turns those into problem+json. No request
+// can crash a program: a panic becomes a 500.
+package api
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Statuses gives the HTTP status of every code.
+var Statuses = map[rank.Code]int{
+	rank.Malformed:        fasthttp.StatusBadRequest,
+	rank.Unauthorized:     fasthttp.StatusUnauthorized,
+	rank.Forbidden:        fasthttp.StatusForbidden,
+	rank.UnknownBoard:     fasthttp.StatusNotFound,
+	rank.NotFound:         fasthttp.StatusNotFound,
+	rank.MethodNotAllowed: fasthttp.StatusMethodNotAllowed,
+	rank.Conflict:         fasthttp.StatusConflict,
+	rank.Archived:         fasthttp.StatusGone,
+	rank.TooBig:           fasthttp.StatusRequestEntityTooLarge,
+	rank.OutsideWindow:    fasthttp.StatusUnprocessableEntity,
+	rank.FutureTimestamp:  fasthttp.StatusUnprocessableEntity,
+	rank.KeyReused:        fasthttp.StatusUnprocessableEntity,
+	rank.Overflow:         fasthttp.StatusUnprocessableEntity,
+	rank.Settled:          fasthttp.StatusUnprocessableEntity,
+	rank.Refused:          fasthttp.StatusUnprocessableEntity,
+	rank.Internal:         fasthttp.StatusInternalServerError,
+	rank.Unavailable:      fasthttp.StatusServiceUnavailable,
+	rank.Overloaded:       fasthttp.StatusServiceUnavailable,
+	rank.OutcomeUnknown:   fasthttp.StatusGatewayTimeout,
+}
+
+func statusOf(p *rank.Problem) int {
+	return cmp.Or(Statuses[p.Code], fasthttp.StatusInternalServerError) // a newer backend may have codes of its own
+}
+
+// AppendProblem writes a problem as RFC 9457 JSON.
+func AppendProblem(b []byte, p *rank.Problem) []byte {
+	b = appendText(append(b, `{"type":"about:blank","title":`...), fasthttp.StatusMessage(statusOf(p)))
+	b = strconv.AppendInt(append(b, `,"status":`...), int64(statusOf(p)), 10)
+	b = appendText(append(b, `,"code":`...), string(p.Code))
+	b = appendText(append(b, `,"detail":`...), p.Detail)
+	if p.Field != "" {
+		b = appendText(append(b, `,"field":`...), p.Field)
+	}
+	if p.Key != "" {
+		b = appendText(append(b, `,"idempotency_key":`...), p.Key)
+	}
+	return append(b, '}')
+}
+
+func (r *Router) fail(ctx *fasthttp.RequestCtx, err error) {
+	p := rank.AsProblem(err)
+	r.metrics.problem(p)
+	ctx.SetStatusCode(statusOf(p))
+	ctx.SetContentType("application/problem+json")
+	switch statusOf(p) {
+	case fasthttp.StatusServiceUnavailable:
+		ctx.Response.Header.Set("Retry-After", "1")
+	case fasthttp.StatusUnauthorized:
+		ctx.Response.Header.Set("WWW-Authenticate", "Bearer")
+	}
+	ctx.SetBody(AppendProblem(nil, p))
+}
+
+// unreadable answers a request that fasthttp could not parse.
+func (r *Router) unreadable(ctx *fasthttp.RequestCtx, err error) {
+	_, longHead := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	switch {
+	case errors.Is(err, fasthttp.ErrBodyTooLarge):
+		r.fail(ctx, rank.TooBig.New("the body is over %d MiB: send less at a time", MaxBodyBytes>>20))
+	case longHead:
+		r.fail(ctx, rank.TooBig.New("the URL and headers are over %d KiB: send a long list of item_id by POST", maxHeadBytes>>10))
+	default:
+		// The parser's message quotes the request, and with it any token.
+		r.fail(ctx, rank.Malformed.New("the request is not HTTP/1.1, or did not arrive whole within %s", readTimeout))
+	}
+}

@@ -1,0 +1,122 @@
+package api
+
+import (
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Source is where a read was answered.
+type Source int
+
+// The sources.
+const (
+	Hot Source = iota
+	Redis
+	DB
+	Snapshot
+	sources
+)
+
+func (s Source) String() string { return [...]string{"hot", "redis", "db", "snapshot"}[s] }
+
+func (s Source) inMemory() bool { return s == Hot || s == Snapshot }
+
+func (s Source) cacheStatus() string {
+	return [...]string{
+		"sideboard; hit; detail=hot",
+		"sideboard; fwd=miss; detail=redis",
+		"sideboard; fwd=miss; detail=db",
+		"sideboard; hit; detail=snapshot",
+	}[s]
+}
+
+// Read is one question about one sub-board, and its answer. It is reused, so
+// nothing in it may be kept once it is answered.
+type Read struct {
+	rank.Address
+	Query      rank.Query
+	MinVersion uint64
+	Now        time.Time
+	// Weight is how many reads this one counts as towards heat.
+	Weight int
+
+	// The reader fills in these three. AsOf is for an answer from memory.
+	Result rank.Result
+	Source Source
+	AsOf   time.Time
+
+	kind kind
+	// top is whether a position read wants its list shown.
+	top  bool
+	args fasthttp.Args
+	body []byte
+	key  [56]byte
+	err  error
+}
+
+// Reader answers reads. The two steps are apart so that a batch can answer what
+// is in memory at once, and wait for the rest side by side.
+type Reader interface {
+	// Recall answers from memory if it can, and never waits.
+	Recall(*Read) bool
+	// Fetch answers a read that Recall could not.
+	Fetch(*Read) error
+}
+
+// Boards finds board definitions.
+type Boards interface {
+	Current() *rank.Catalog
+	// Find may wait, to look for a board that Current lacks.
+	Find(id string) (*rank.Board, error)
+}
+
+// Pages keeps the rendered rows of pages that many readers share.
+type Pages interface {
+	// Append adds the page under a key to b, and reports whether it had one.
+	Append(b []byte, key []byte) ([]byte, bool)
+	Keep(key, page []byte)
+}
+
+// kind is which route a read is for.
+type kind int
+
+const (
+	rangeRead kind = iota
+	positionRead
+	membersRead
+	// addressOnly is for routes that are addressed like a read.
+	addressOnly
+)
+
+func kindOf(path []byte) (kind, bool) {
+	switch string(path) {
+	case "/api/rank/range":
+		return rangeRead, true
+	case "/api/rank/position":
+		return positionRead, true
+	case "/api/rank/members":
+		return membersRead, true
+	}
+	return 0, false
+}
+
+// final reports whether the sub-board can no longer change. One that nobody wrote
+// to has no row to say so, and is final once its time is past by any backend's clock.
+func (r *Read) final() bool {
+	const clockSkew = 5 * time.Second
+	if head := r.Result.Head; head.Flags&rank.FlagFinal != 0 || head.Version > 0 {
+		return head.Flags&rank.FlagFinal != 0
+	}
+	at, ever := r.Board.SettlesAt(r.Period)
+	return ever && r.Now.Sub(at) > clockSkew
+}
+
+func (r *Read) age() time.Duration {
+	if !r.Source.inMemory() {
+		return 0
+	}
+	return max(r.Now.Sub(r.AsOf), 0)
+}

@@ -1,0 +1,247 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Limits on a batch of reads.
+const (
+	MaxReads = 200
+	// MaxBatchRows bounds the rows that a batch may ask for, and so its reply.
+	MaxBatchRows = 20_000
+)
+
+// Reads serves the routes under /api/rank that change nothing.
+type Reads struct {
+	boards  Boards
+	reader  Reader
+	pages   Pages
+	metrics *Metrics
+	pool    sync.Pool
+	hub     hub
+}
+
+// HandleReads adds the read routes. Pages may be nil. Memory is the process's
+// budget, which bounds the watchers.
+func (r *Router) HandleReads(boards Boards, reader Reader, pages Pages, memory int) *Reads {
+	rs := &Reads{boards: boards, reader: reader, pages: pages, metrics: r.metrics}
+	rs.pool.New = func() any { return new(Read) }
+	rs.hub.feeds, rs.hub.room = map[string]*feed{}, memory/bytesPerWatcher
+	r.Handle("GET /api/rank/range", Service, rs.Range)
+	r.Handle("GET /api/rank/position", Service, rs.Position)
+	r.Handle("GET /api/rank/members", Service, func(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, membersRead) })
+	r.Handle("POST /api/rank/members", Service, func(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, membersRead) })
+	r.Handle("POST /api/rank/batch", Service, rs.batch)
+	r.Handle("GET /api/rank/watch", Service, rs.watch)
+	return rs
+}
+
+// Range answers a range read.
+func (rs *Reads) Range(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, rangeRead) }
+
+// Position answers a position read.
+func (rs *Reads) Position(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, positionRead) }
+
+// After answers like a range read, from a version no older than the one that change returns.
+func (rs *Reads) After(ctx *fasthttp.RequestCtx, change func(rank.Sub) (uint64, error)) error {
+	r, err := rs.begin(ctx, rangeRead)
+	defer rs.end(r)
+	if err != nil {
+		return err
+	}
+	if r.MinVersion, err = change(r.Sub()); err != nil {
+		return err
+	}
+	return rs.reply(ctx, r)
+}
+
+func (rs *Reads) serve(ctx *fasthttp.RequestCtx, k kind) error {
+	r, err := rs.begin(ctx, k)
+	defer rs.end(r)
+	if err != nil {
+		return err
+	}
+	return rs.reply(ctx, r)
+}
+
+// begin parses a request into a read, which must be given to end even after an error.
+func (rs *Reads) begin(ctx *fasthttp.RequestCtx, k kind) (*Read, error) {
+	r := rs.pool.Get().(*Read)
+	_, query := target(ctx)
+	if r.args.ParseBytes(query); ctx.IsPost() && len(bytes.TrimSpace(ctx.PostBody())) > 0 {
+		if err := addBodyArgs(&r.args, ctx.PostBody()); err != nil {
+			return r, err
+		}
+	}
+	return r, rs.parse(r, k, time.Now())
+}
+
+func (rs *Reads) parse(r *Read, k kind, now time.Time) error {
+	board, err := r.find(rs.boards)
+	if err != nil {
+		return err
+	}
+	return r.parse(k, board, now)
+}
+
+func (rs *Reads) end(r *Read) {
+	const largest = 64 << 10
+	if cap(r.body) <= largest && r.args.Len() <= 2*MaxAround {
+		r.Result.Reset(rank.Head{})
+		rs.pool.Put(r)
+	}
+}
+
+func (rs *Reads) answer(r *Read) error {
+	if rs.reader.Recall(r) {
+		return r.vet()
+	}
+	return rs.fetch(r)
+}
+
+func (rs *Reads) fetch(r *Read) error {
+	if err := rs.reader.Fetch(r); err != nil {
+		return err
+	}
+	return r.vet()
+}
+
+// vet refuses an answer that must not be shown.
+func (r *Read) vet() error {
+	if r.Result.Head.Flags&rank.FlagArchived != 0 {
+		return rank.Gone(r.Sub())
+	}
+	if version := r.Result.Head.Version; version < r.MinVersion {
+		return rank.Unavailable.At("min_version", "is %d, and the newest version to be had is %d; try again shortly", r.MinVersion, version)
+	}
+	return nil
+}
+
+func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
+	if err := rs.answer(r); err != nil {
+		return err
+	}
+	defer rs.metrics.read(r)
+	header := &ctx.Response.Header
+	set := func(name string, value []byte) {
+		r.body = value
+		header.SetCanonical([]byte(name), value)
+	}
+	set("Cache-Status", append(r.body[:0], r.Source.cacheStatus()...))
+	if age := r.age(); r.Source.inMemory() {
+		set("Age", strconv.AppendInt(r.body[:0], int64(age/time.Second), 10))
+		set("X-Rank-Age-Ms", strconv.AppendInt(r.body[:0], age.Milliseconds(), 10))
+	}
+	if r.kind == rangeRead {
+		set("Etag", r.appendETag(r.body[:0]))
+		if ctx.IsGet() && matches(ctx.Request.Header.Peek("If-None-Match"), r.body) {
+			ctx.SetStatusCode(fasthttp.StatusNotModified)
+			return nil
+		}
+	}
+	r.body = append(r.render(r.body[:0], rs.pages), '}')
+	reply(ctx, fasthttp.StatusOK, r.body)
+	return nil
+}
+
+// addBodyArgs reads a JSON object of what could stand in the query string.
+// A list stands for a repeated parameter, and "dimensions" may hold the dimensions.
+func addBodyArgs(args *fasthttp.Args, body []byte) error {
+	var fields struct {
+		Dimensions Dimensions                `json:"dimensions"`
+		Others     map[string]jsontext.Value `json:",embed"`
+	}
+	if err := Decode(body, &fields); err != nil {
+		return err
+	}
+	for _, d := range fields.Dimensions.Values {
+		args.Add(d.Name, d.Value)
+	}
+	if at := fields.Dimensions.Timestamp; at != 0 {
+		args.Add("timestamp", at.String())
+	}
+	for name, value := range fields.Others {
+		values := []jsontext.Value{value}
+		if value.Kind() == '[' {
+			_ = json.Unmarshal(value, &values) // Decode has found it valid
+		}
+		if err := checkList(name, values, MaxMembers); err != nil {
+			return err
+		}
+		if name == "item_ids" {
+			name = "item_id"
+		}
+		for _, value := range values {
+			text, ok := scalar(value)
+			if !ok && (name != "timestamp" || value.Kind() != '0') {
+				return rank.Malformed.At(name, "must be a string or an integer")
+			}
+			if value.Kind() != 'n' {
+				args.AddBytesV(name, text)
+			}
+		}
+	}
+	return nil
+}
+
+func (rs *Reads) batch(ctx *fasthttp.RequestCtx) error {
+	var body struct {
+		Reads []jsontext.Value `json:"reads"`
+	}
+	err := Decode(ctx.PostBody(), &body, jsontext.AllowInvalidUTF8(true))
+	if err = cmp.Or(Only(ctx), err, checkList("reads", body.Reads, MaxReads)); err != nil {
+		return err
+	}
+	reads, now, rows := make([]*Read, len(body.Reads)), time.Now(), 0
+	for i, url := range body.Reads {
+		r := rs.pool.Get().(*Read)
+		if reads[i], r.err = r, rs.parseEntry(r, url, now); r.err != nil {
+			continue
+		}
+		if rows += r.Query.Limit + 2*r.Query.Around + len(r.Query.Members); rows > MaxBatchRows {
+			r.err = rank.TooBig.At("reads", "ask for over %d rows in all: send this one in another batch", MaxBatchRows)
+		}
+	}
+	var fetching sync.WaitGroup
+	for _, r := range reads {
+		switch {
+		case r.err != nil:
+		case rs.reader.Recall(r):
+			r.err = r.vet()
+		default:
+			fetching.Go(func() { r.err = rs.fetch(r) })
+		}
+	}
+	fetching.Wait()
+	rs.metrics.replyBatch(ctx, len(reads), func(i int) *rank.Problem { return rank.AsProblem(reads[i].err) }, func(b []byte, i int) []byte {
+		r := reads[i]
+		rs.metrics.read(r)
+		b = append(append(r.render(b, rs.pages), `,"served_from":"`...), r.Source.String()...)
+		return append(strconv.AppendInt(append(b, `","age_ms":`...), r.age().Milliseconds(), 10), '}')
+	})
+	for _, r := range reads {
+		rs.end(r)
+	}
+	return nil
+}
+
+func (rs *Reads) parseEntry(r *Read, entry jsontext.Value, now time.Time) error {
+	url, _ := scalar(entry)
+	path, query, _ := bytes.Cut(url, []byte("?"))
+	k, known := kindOf(path)
+	if !known {
+		return rank.Malformed.At("reads", "must hold URLs that start with /api/rank/range, /api/rank/position or /api/rank/members")
+	}
+	r.args.ParseBytes(query)
+	return rs.parse(r, k, now)
+}

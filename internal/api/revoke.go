@@ -1,0 +1,50 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// ParseRevocation reads the body of a refund.
+func ParseRevocation(ctx *fasthttp.RequestCtx) (source, key string, err error) {
+	var body struct {
+		Key    ID `json:"idempotency_key"`
+		Source ID `json:"source"`
+	}
+	err = Decode(ctx.PostBody(), &body)
+	source, key = string(body.Source), string(body.Key)
+	return source, key, cmp.Or(Only(ctx), err, rank.CheckKey(source, key))
+}
+
+// SentKey returns the idempotency key of a refund, or nothing for any other request.
+func SentKey(ctx *fasthttp.RequestCtx) string {
+	_, key, _ := ParseRevocation(ctx)
+	return key
+}
+
+// ReplyRevocation lists where a write was taken back, where it stays because the
+// sub-board is settled, and where it stays for another reason.
+func ReplyRevocation(ctx *fasthttp.RequestCtx, source, key string, outcomes []rank.Outcome) {
+	results, settled, refused := []byte(`,"results":[`), []byte(`,"settled":[`), []byte(`,"refused":[`)
+	for _, o := range outcomes {
+		if o.Problem == nil {
+			results = append(AppendReceipt(results, &o.Receipt), ',')
+		} else if o.Problem.Code == rank.Settled {
+			settled = append(appendMember(settled, &o.Receipt), "},"...)
+		} else {
+			refused = append(AppendProblem(append(appendMember(refused, &o.Receipt), `,"problem":`...), o.Problem), "},"...)
+		}
+	}
+	b := appendText([]byte(`{"idempotency_key":`), key)
+	b = appendText(append(b, `,"source":`...), source)
+	reply(ctx, fasthttp.StatusOK, slices.Concat(b, closeList(results), closeList(settled), closeList(refused), []byte("}")))
+}
+
+// ReplyReceipt answers with what became of one member.
+func ReplyReceipt(ctx *fasthttp.RequestCtx, r *rank.Receipt) {
+	reply(ctx, fasthttp.StatusOK, AppendReceipt(make([]byte, 0, 192), r))
+}

@@ -1,0 +1,143 @@
+package api
+
+import (
+	"bytes"
+	"log/slog"
+	"net/url"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// Handler answers a request, or returns the error to answer it with.
+type Handler func(*fasthttp.RequestCtx) error
+
+// Router matches paths as they were sent. An id may hold "/" or "..", which
+// cleaning the path would turn into another route.
+type Router struct {
+	access  Access
+	metrics *Metrics
+	log     *slog.Logger
+
+	exact    map[string][]route
+	patterns []route
+}
+
+type route struct {
+	method   string
+	segments []string
+	audience Audience
+	handler  Handler
+}
+
+// NewRouter makes a router with no routes.
+func NewRouter(access Access, metrics *Metrics, log *slog.Logger) *Router {
+	return &Router{access: access, metrics: metrics, log: log, exact: map[string][]route{}}
+}
+
+// Handle adds a route such as "GET /admin/boards/{rank_id}". The method may be
+// "*", and so may the last segment, for all that follows. Paths with no wildcard
+// are tried first, then the others in the order they were added.
+func (r *Router) Handle(pattern string, audience Audience, handler Handler) {
+	method, path, _ := strings.Cut(pattern, " ")
+	added := route{method, strings.Split(path, "/"), audience, handler}
+	if strings.ContainsAny(path, "{*") {
+		r.patterns = append(r.patterns, added)
+	} else {
+		r.exact[path] = append(r.exact[path], added)
+	}
+}
+
+// Param returns a wildcard of the matched path.
+func Param(ctx *fasthttp.RequestCtx, name string) string {
+	value, _ := ctx.UserValue(name).(string)
+	return value
+}
+
+// target splits the request's path from its query.
+func target(ctx *fasthttp.RequestCtx) (path, query []byte) {
+	if uri := ctx.Request.Header.RequestURI(); len(uri) > 0 && uri[0] == '/' {
+		path, query, _ = bytes.Cut(uri, []byte("?"))
+		return path, query
+	}
+	return ctx.URI().PathOriginal(), ctx.URI().QueryString()
+}
+
+func (r *Router) handler(l listener) fasthttp.RequestHandler {
+	return func(ctx *fasthttp.RequestCtx) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.log.Error("a request panicked", "cause", cause, "stack", string(debug.Stack()))
+				ctx.Response.Reset()
+				r.fail(ctx, rank.Internal.New("a fault in Sideboard stopped this request; its log has the details"))
+			}
+		}()
+		if err := r.serve(ctx, l); err != nil {
+			r.fail(ctx, err)
+		}
+	}
+}
+
+func (r *Router) serve(ctx *fasthttp.RequestCtx, l listener) error {
+	path, _ := target(ctx)
+	routes, exact := r.exact[string(path)]
+	if !exact {
+		routes = r.match(ctx, strings.Split(string(path), "/"))
+	}
+	method := ctx.Method()
+	for i := range routes {
+		if found := &routes[i]; found.method == string(method) || found.method == "*" {
+			if err := r.access.admit(ctx, l, found.audience); err != nil {
+				return err
+			}
+			return found.handler(ctx)
+		}
+	}
+	if len(routes) == 0 {
+		return rank.NotFound.New("there is no route %.100q: GET /openapi.json lists them", path)
+	}
+	var methods []string
+	for _, other := range routes {
+		methods = append(methods, other.method)
+	}
+	ctx.Response.Header.Set("Allow", strings.Join(methods, ", "))
+	return rank.MethodNotAllowed.New("%.100q takes %s", path, strings.Join(methods, " or "))
+}
+
+// match finds the routes that fit a path, and sets their wildcards.
+func (r *Router) match(ctx *fasthttp.RequestCtx, segments []string) (routes []route) {
+	for _, candidate := range r.patterns {
+		pattern, given := candidate.segments, segments
+		if last := len(pattern) - 1; pattern[last] == "*" && len(given) > last {
+			pattern, given = pattern[:last], given[:last]
+		}
+		fits := slices.EqualFunc(pattern, given, func(want, got string) bool {
+			_, err := url.PathUnescape(got)
+			return want == got || strings.HasPrefix(want, "{") && got != "" && err == nil
+		})
+		if !fits {
+			continue
+		}
+		for i, want := range pattern {
+			if strings.HasPrefix(want, "{") {
+				value, _ := url.PathUnescape(given[i])
+				ctx.SetUserValue(strings.Trim(want, "{}"), value)
+			}
+		}
+		routes = append(routes, candidate)
+	}
+	return routes
+}
+
+// Target returns the request's path and query as they were sent.
+func Target(ctx *fasthttp.RequestCtx) string {
+	path, query := target(ctx)
+	if len(query) == 0 {
+		return string(path)
+	}
+	return string(path) + "?" + string(query)
+}

@@ -1,0 +1,225 @@
+package api
+
+import (
+	"bytes"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+const (
+	watchPoll      = 40 * time.Millisecond
+	watchHeartbeat = 10 * time.Second
+	// bytesPerWatcher is the share of the memory budget that allows one more watcher.
+	bytesPerWatcher = 16 << 10
+
+	streamHead = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-store\r\n" +
+		"X-Accel-Buffering: no\r\nConnection: close\r\n\r\n"
+)
+
+// hub gives all watchers of one query one feed, which reads and renders for them all.
+type hub struct {
+	mu      sync.Mutex
+	feeds   map[string]*feed
+	room    int // for more watchers
+	closed  bool
+	running sync.WaitGroup
+}
+
+type feed struct {
+	query    string
+	watchers map[net.Conn]struct{} // under the hub's lock
+	latest   atomic.Pointer[frame]
+}
+
+// frame is the feed's newest event. Nothing queues: a watcher who is slow finds
+// a newer frame when ready, and skips those between.
+type frame struct {
+	event []byte
+	// serial grows when the items change. A frame with the same serial has the same items.
+	serial int
+	last   bool
+	// wake closes when watchers should look again.
+	wake chan struct{}
+}
+
+func (rs *Reads) watch(ctx *fasthttp.RequestCtx) error {
+	r, err := rs.begin(ctx, rangeRead)
+	defer rs.end(r)
+	if err == nil {
+		err = rs.answer(r)
+	}
+	if err != nil {
+		return err
+	}
+	rs.metrics.read(r)
+	rs.hub.mu.Lock()
+	full := rs.hub.room <= 0 || rs.hub.closed
+	rs.hub.mu.Unlock()
+	if full {
+		return rank.Overloaded.New("there is no room for another watcher: raise --memory, or share one stream among your viewers")
+	}
+	first, conn := rs.sight(r), ctx.Conn()
+	r.args.Del("min_version") // it holds for the first event, and would not in the next period
+	r.args.Sort(bytes.Compare)
+	query := r.args.String()
+	// Only the bare connection is kept, so a watcher costs none of the server's buffers.
+	ctx.HijackSetNoResponse(true)
+	ctx.Hijack(func(net.Conn) { rs.join(query, first, conn) })
+	return nil
+}
+
+// sighting is one read of a feed's query.
+type sighting struct {
+	event []byte
+	// shown is the part of the event whose change is news.
+	shown   string
+	sub     uint64
+	version uint64
+	key     string
+	at      time.Time
+}
+
+func (rs *Reads) sight(r *Read) sighting {
+	event := append(r.render([]byte("data: "), rs.pages), "}\n\n"...)
+	_, items, _ := bytes.Cut(event, []byte(`,"total":`))
+	return sighting{
+		event: event, shown: string(bytes.TrimLeft(items, "0123456789")),
+		sub: r.Hash(), version: r.Result.Head.Version, key: string(r.pageKey()), at: r.Now,
+	}
+}
+
+func (rs *Reads) join(query string, first sighting, conn net.Conn) {
+	h := &rs.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed {
+		_ = conn.Close()
+		return
+	}
+	f := h.feeds[query]
+	if f == nil {
+		f = &feed{query: query, watchers: map[net.Conn]struct{}{}}
+		f.latest.Store(&frame{event: first.event, wake: make(chan struct{})})
+		h.feeds[query] = f
+		h.running.Go(func() { rs.follow(f, first) })
+	}
+	f.watchers[conn] = struct{}{}
+	h.room--
+	rs.metrics.watchers.Inc()
+	h.running.Go(func() {
+		f.stream(conn)
+		_ = conn.Close()
+		rs.metrics.watchers.Dec()
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		delete(f.watchers, conn)
+		h.room++
+	})
+}
+
+func (f *feed) stream(conn net.Conn) {
+	current := f.latest.Load()
+	data := slices.Concat([]byte(streamHead), current.event)
+	for {
+		if conn.SetWriteDeadline(time.Now().Add(watchHeartbeat)) != nil {
+			return
+		}
+		if _, err := conn.Write(data); err != nil || current.last {
+			return
+		}
+		<-current.wake
+		sent := current.serial
+		if current = f.latest.Load(); current.serial == sent {
+			data = []byte(":\n\n")
+		} else {
+			data = current.event
+		}
+	}
+}
+
+// publish replaces the frame. Watchers are woken for news, or for a heartbeat.
+func (f *feed) publish(event []byte, news, wake, last bool) {
+	previous := f.latest.Load()
+	next := &frame{event: event, serial: previous.serial, last: last, wake: previous.wake}
+	if news {
+		next.serial++
+	}
+	if wake {
+		next.wake = make(chan struct{})
+		defer close(previous.wake)
+	}
+	f.latest.Store(next)
+}
+
+// follow reads the feed's query afresh each time, and so moves on with the period.
+func (rs *Reads) follow(f *feed, seen sighting) {
+	r, woke := new(Read), time.Now()
+	r.args.Parse(f.query)
+	ticker := time.NewTicker(watchPoll)
+	defer ticker.Stop()
+	for now := range ticker.C {
+		watchers := rs.hub.audience(f)
+		if watchers == 0 {
+			f.publish(seen.event, false, true, true)
+			return
+		}
+		err := rs.parse(r, rangeRead, time.Now())
+		if r.Weight = 1 + watchers; err == nil {
+			err = rs.answer(r)
+		}
+		if p := rank.AsProblem(err); p != nil && !p.Temporary() {
+			rs.hub.retire(f)
+			f.publish(append(AppendProblem([]byte("event: problem\ndata: "), p), "\n\n"...), true, true, true)
+			return
+		}
+		news := false
+		// A copy in memory may trail a read of Redis by a moment. That is no news; a restored database is.
+		trails := err == nil && r.Hash() == seen.sub && r.Result.Head.Version < seen.version && now.Sub(seen.at) < time.Second
+		if err == nil && !trails && string(r.pageKey()) != seen.key {
+			next := rs.sight(r)
+			news, seen = next.sub != seen.sub || next.shown != seen.shown, next
+		}
+		wake := news || now.Sub(woke) >= watchHeartbeat
+		if f.publish(seen.event, news, wake, false); wake {
+			woke = now
+		}
+	}
+}
+
+// audience counts a feed's watchers, and retires it if there are none or the hub is closing.
+func (h *hub) audience(f *feed) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(f.watchers) > 0 && !h.closed {
+		return len(f.watchers)
+	}
+	delete(h.feeds, f.query)
+	return 0
+}
+
+func (h *hub) retire(f *feed) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.feeds, f.query)
+}
+
+// Close ends every event stream, and waits for them.
+func (rs *Reads) Close() {
+	h := &rs.hub
+	h.mu.Lock()
+	h.closed = true
+	for _, f := range h.feeds {
+		for conn := range f.watchers {
+			_ = conn.Close()
+		}
+	}
+	h.mu.Unlock()
+	h.running.Wait()
+}

@@ -1,0 +1,46 @@
+package proxy
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/sideboard/sideboard/fallback"
+)
+
+func (p *Proxy) registerMetrics() {
+	gauge := func(name, help string, labels prometheus.Labels, value func() float64) {
+		promauto.With(p.options.Metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, value)
+	}
+	gauge("sideboard_hot_sub_boards", "Sub-boards kept in memory and refreshed.", nil, func() float64 { return float64(p.cache.Len()) })
+	gauge("sideboard_replica_bytes", "Memory taken by hot sub-boards.", nil, func() float64 { return float64(p.cache.Bytes()) })
+	gauge("sideboard_snapshot_bytes", "Memory taken by snapshots.", nil, func() float64 { return float64(p.snapshots.Bytes()) })
+	gauge("sideboard_memory_budget_bytes", "The process's --memory.", nil, func() float64 { return float64(p.options.Memory) })
+	gauge("sideboard_oldest_copy_seconds", "Age of the oldest hot copy that is being read.", nil, func() float64 { return p.oldestCopy().Seconds() })
+	for _, b := range p.breakers() {
+		gauge("sideboard_breaker_open", "1 while calls to the target are being avoided.", prometheus.Labels{"target": b.Target}, func() float64 {
+			if b.Open() {
+				return 1
+			}
+			return 0
+		})
+	}
+}
+
+func (p *Proxy) breakers() []*fallback.Breaker {
+	breakers := []*fallback.Breaker{p.backend.breaker}
+	for _, link := range p.redis {
+		breakers = append(breakers, link.breaker)
+	}
+	return breakers
+}
+
+func (p *Proxy) oldestCopy() (age time.Duration) {
+	for e := range p.cache.All() {
+		if v := e.View(); v != nil && !e.Dozing() {
+			age = max(age, time.Since(v.AsOf))
+		}
+	}
+	return age
+}

@@ -1,0 +1,146 @@
+// Package proxy is the sidecar: it answers reads from memory where it can, from
+// Redis where it cannot, and from the backend when Redis fails, and it forwards writes.
+//
+// Every reply is one version of its sub-board. When no source can give one, the
+// reply is a 503, never an empty or partial board.
+package proxy
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/sideboard/sideboard/cache"
+	"github.com/sideboard/sideboard/fallback"
+	"github.com/sideboard/sideboard/hotkey"
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/merge"
+	"github.com/sideboard/sideboard/internal/peer"
+	"github.com/sideboard/sideboard/internal/zset"
+)
+
+// Options configure a sidecar.
+type Options struct {
+	Backend *peer.Client
+	// Redis has the stores by name.
+	Redis   map[string]*zset.Store
+	Refresh time.Duration
+	// HotThreshold is the reads in a second that promote a sub-board, or 0 for none.
+	HotThreshold int
+	// Memory is the whole process's budget in bytes.
+	Memory       int
+	ServiceToken string
+	Version      string
+	Log          *slog.Logger
+	Metrics      *prometheus.Registry
+}
+
+// Proxy is a sidecar.
+type Proxy struct {
+	options Options
+	router  *api.Router
+	metrics *api.Metrics
+	reads   *api.Reads
+
+	backend *backendLink
+	redis   map[string]*redisLink
+	boards  *boards
+
+	heat      *hotkey.Detector
+	pins      atomic.Pointer[hotkey.Pins]
+	cache     *cache.Cache
+	snapshots *fallback.Snapshots
+
+	writes    forwarder
+	ownWrites *ownWrites
+	// relayed is when an operator's change last went through here. No copy from before is served.
+	relayed atomic.Pointer[time.Time]
+}
+
+// shares splits the memory budget. The program and its connections come first, and
+// about half of what is left stays free for the garbage collector to work in.
+func shares(memory int) (replicas, snapshots, pages int) {
+	const program = 32 << 20
+	rest := max(memory-program, 16<<20)
+	return rest / 100 * 40, rest / 100 * 10, rest / 100 * 3
+}
+
+// New makes a sidecar. It needs neither Redis nor the backend to be up.
+func New(options Options) (*Proxy, error) {
+	replicaBytes, snapshotBytes, pageBytes := shares(options.Memory)
+	pages, err := cache.NewPages(pageBytes)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{
+		options:   options,
+		metrics:   api.NewMetrics(options.Metrics),
+		backend:   &backendLink{client: options.Backend, breaker: fallback.NewBreaker("backend", options.Log)},
+		redis:     map[string]*redisLink{},
+		heat:      hotkey.NewDetector(options.HotThreshold),
+		snapshots: fallback.NewSnapshots(snapshotBytes),
+		writes:    forwarder{queues: map[string]*merge.Merger[*forwarded]{}},
+		ownWrites: new(ownWrites),
+	}
+	for name, store := range options.Redis {
+		p.redis[name] = newRedisLink(name, store, options.Log)
+	}
+	p.boards = newBoards(p.backend, p.redis, options.Log)
+	p.cache = cache.New(cache.Options{
+		Source:  source{p},
+		Refresh: options.Refresh,
+		Budget:  replicaBytes,
+		Rate:    func(key uint64) float64 { return p.heat.Rate(key, time.Now().UnixNano()) },
+		Left:    p.keepAsSnapshot,
+	})
+	p.pins.Store(hotkey.NewPins(p.boards.Current(), time.Now()))
+	p.relayed.Store(&time.Time{})
+
+	p.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, TrustLocal: true}, p.metrics, options.Log)
+	p.reads = p.router.HandleReads(p.boards, p, pages, options.Memory)
+	p.router.HandleWrites(p)
+	p.router.Handle("GET /admin/hotkeys", api.Service, p.serveHotKeys)
+	p.handleRelays()
+	p.registerMetrics()
+	return p, nil
+}
+
+// Router is the sidecar's routes, for a program that adds its own.
+func (p *Proxy) Router() *api.Router { return p.router }
+
+// Run serves until ctx ends and the requests under way have finished.
+func (p *Proxy) Run(ctx context.Context, server *api.Server) error {
+	// Copies stay fresh for as long as requests are answered.
+	work, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	defer p.reads.Close()
+
+	looked := make(chan struct{})
+	running.Go(func() {
+		p.boards.refresh()
+		for _, link := range p.redis {
+			link.poll(work, p.boards.Current())
+		}
+		close(looked)
+		running.Go(func() { chore.Every(work, pollInterval, p.boards.follow) })
+		for _, link := range p.redis {
+			running.Go(func() { chore.Every(work, pollInterval, func() { link.poll(work, p.boards.Current()) }) })
+		}
+	})
+	running.Go(func() { p.cache.Run(work) })
+	running.Go(func() { p.tend(work) })
+
+	// A first look spares the first requests a detour, but a store that hangs must not hold up the pod.
+	select {
+	case <-looked:
+	case <-time.After(500 * time.Millisecond):
+	}
+	return server.Serve(ctx, p.router, p.options.Metrics)
+}

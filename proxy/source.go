@@ -1,0 +1,67 @@
+package proxy
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// source is what hot replicas follow: Redis while a backend vouches for it, else
+// the backend, else Redis for what it is worth.
+type source struct{ *Proxy }
+
+// Fetch implements [replica.Source].
+func (s source) Fetch(ctx context.Context, asks []rank.Ask) []rank.Delta {
+	deltas := make([]rank.Delta, len(asks))
+	var vouched, unvouched []int
+	for i, a := range asks {
+		if s.redis[a.Sub.Board.RedisStore].vouchedFor(a.Sub.Board) {
+			vouched = append(vouched, i)
+		} else {
+			unvouched = append(unvouched, i)
+		}
+	}
+	unanswered := append(s.fetchRedis(ctx, asks, deltas, vouched), unvouched...)
+	for j, d := range s.backend.Fetch(ctx, pick(asks, unanswered)) {
+		// A reset that Redis offered stands unless SQL's longer log does better.
+		if i := unanswered[j]; d.Problem == nil || !deltas[i].Reset {
+			deltas[i] = d
+		}
+	}
+	s.fetchRedis(ctx, asks, deltas, slices.DeleteFunc(unvouched, func(i int) bool { return deltas[i].Problem == nil }))
+	return deltas
+}
+
+// fetchRedis fills in the deltas at some indexes, and returns the indexes that
+// are still worth asking SQL about.
+func (s source) fetchRedis(ctx context.Context, asks []rank.Ask, deltas []rank.Delta, indexes []int) (unanswered []int) {
+	byStore := map[string][]int{}
+	for _, i := range indexes {
+		byStore[asks[i].Sub.Board.RedisStore] = append(byStore[asks[i].Sub.Board.RedisStore], i)
+	}
+	now := time.Now()
+	for name, indexes := range byStore {
+		fetched, errs := s.redis[name].fetch(ctx, pick(asks, indexes))
+		for j, i := range indexes {
+			a, d := &asks[i], fetched[j]
+			usable := errs[j] == nil && !a.Sub.Board.OwesCarry(a.Sub.Period, d.Head.Flags, now)
+			if usable {
+				deltas[i] = d
+			}
+			if !usable || d.Reset && a.Held > 2*rank.PageRows {
+				unanswered = append(unanswered, i)
+			}
+		}
+	}
+	return unanswered
+}
+
+func pick[T any](items []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for j, i := range indexes {
+		picked[j] = items[i]
+	}
+	return picked
+}

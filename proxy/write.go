@@ -1,0 +1,141 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/merge"
+	"github.com/sideboard/sideboard/internal/peer"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+const (
+	// writeTimeout is the longest that a write waits for its answer.
+	writeTimeout = 12 * time.Second
+	// writePatience is how long a write that failed quickly is tried again, which
+	// covers a backend's restart or a dropped connection to SQL.
+	writePatience = time.Second
+	writeRetry    = 100 * time.Millisecond
+)
+
+// forwarder merges concurrent writes into calls to the backend, with a queue for each SQL store.
+type forwarder struct {
+	mu     sync.Mutex
+	queues map[string]*merge.Merger[*forwarded]
+}
+
+type forwarded struct {
+	write   *rank.Write
+	board   *rank.Board
+	outcome *rank.Outcome
+	// doubt is why an earlier attempt may have committed the write.
+	doubt error
+}
+
+// Write implements [api.Writer].
+func (p *Proxy) Write(_ context.Context, writes []rank.Write) []rank.Outcome {
+	if slices.ContainsFunc(writes, func(w rank.Write) bool { return p.boards.Current().Board(w.RankID) == nil }) {
+		p.boards.refresh()
+	}
+	outcomes, all := make([]rank.Outcome, len(writes)), make([]forwarded, len(writes))
+	valid := make([]*forwarded, 0, len(writes))
+	for i := range writes {
+		board, err := p.boards.require(writes[i].RankID)
+		if err == nil {
+			err = narrow(&writes[i], board)
+		}
+		if outcomes[i].Problem = rank.AsProblem(err); err == nil {
+			all[i] = forwarded{write: &writes[i], board: board, outcome: &outcomes[i]}
+			valid = append(valid, &all[i])
+		}
+	}
+	merge.Split(valid, func(f *forwarded) string { return f.board.SQLStore }, func(store string, group []*forwarded) {
+		err := p.writeQueue(store).Do(group...)
+		for _, f := range group {
+			if errors.Is(err, merge.ErrFull) {
+				f.outcome.Problem = rank.Overloaded.New("more writes are waiting than the backend can take; try again shortly")
+			} else if err != nil {
+				f.outcome.Problem = rank.Uncertain(f.write.Key, err)
+			}
+		}
+	})
+	p.noteWrites(outcomes)
+	return outcomes
+}
+
+// narrow drops the dimensions that the board lacks, and checks the rest. That
+// bounds a write's size, so that it cannot sink the call it is merged into.
+func narrow(w *rank.Write, b *rank.Board) error {
+	w.Dimensions = slices.DeleteFunc(w.Dimensions, func(d rank.Dimension) bool { return !slices.Contains(b.DimensionNames, d.Name) })
+	_, err := b.Sub(w.Time, w.Dimensions)
+	return err
+}
+
+func (p *Proxy) writeQueue(sqlStore string) *merge.Merger[*forwarded] {
+	p.writes.mu.Lock()
+	defer p.writes.mu.Unlock()
+	queue := p.writes.queues[sqlStore]
+	if queue == nil {
+		options := merge.Options{Workers: 1, Batch: 1000, Queue: 10_000, Timeout: writeTimeout, Linger: 2 * time.Millisecond}
+		queue = merge.New(options, p.forward)
+		p.writes.queues[sqlStore] = queue
+	}
+	return queue
+}
+
+// forward sends writes until each has an answer that is not temporary, or patience
+// runs out. A write that any attempt may have committed never ends in a 503,
+// which would invite the caller to send it again under a new key.
+func (p *Proxy) forward(ctx context.Context, batch []*forwarded) {
+	deadline, _ := ctx.Deadline()
+	giveUp := deadline.Add(writePatience - writeTimeout)
+	for again := p.attempt(ctx, batch); len(again) > 0 && time.Now().Before(giveUp) && chore.Sleep(ctx, writeRetry); {
+		again = p.attempt(ctx, again)
+	}
+	for _, f := range batch {
+		if problem := f.outcome.Problem; problem != nil && problem.Temporary() && f.doubt != nil {
+			f.outcome.Problem = rank.Uncertain(f.write.Key, f.doubt)
+		}
+	}
+}
+
+// attempt makes one call, and returns the writes that are worth another.
+func (p *Proxy) attempt(ctx context.Context, batch []*forwarded) (again []*forwarded) {
+	writes := make([]rank.Write, len(batch))
+	for i, f := range batch {
+		writes[i] = *f.write
+	}
+	outcomes, lost, err := peer.Write.Send(ctx, p.backend.client, writes)
+	if err != nil {
+		outcomes = slices.Repeat([]rank.Outcome{{Problem: rank.AsProblem(err)}}, len(batch))
+	}
+	for i, f := range batch {
+		*f.outcome = outcomes[i]
+		problem := f.outcome.Problem
+		if lost {
+			f.doubt = peer.ErrLost
+		} else if problem != nil && problem.Code == rank.OutcomeUnknown {
+			f.doubt = errors.New("the database did not confirm the commit")
+		}
+		if problem != nil && problem.Temporary() && problem.Code != rank.Overloaded {
+			again = append(again, f)
+		}
+	}
+	return again
+}
+
+// noteWrites makes later reads that name a member show these writes of theirs.
+func (p *Proxy) noteWrites(outcomes []rank.Outcome) {
+	boards := p.boards.Current()
+	for i := range outcomes {
+		if o := &outcomes[i]; o.Problem == nil {
+			if b := boards.Board(o.RankID); b != nil {
+				p.ownWrites.note(rank.Sub{Board: b, TypeID: o.TypeID}.Hash(), o.ItemID, o.Version)
+			}
+		}
+	}
+}
