@@ -15,6 +15,10 @@ func (p *Proxy) registerMetrics() {
 	}
 	gauge("sideboard_hot_sub_boards", "Sub-boards kept in memory and refreshed.", nil, func() float64 { return float64(p.cache.Len()) })
 	gauge("sideboard_replica_bytes", "Memory taken by hot sub-boards.", nil, func() float64 { return float64(p.cache.Bytes()) })
+	gauge("sideboard_replica_budget_bytes", "The share of --memory that hot sub-boards may take.", nil, func() float64 {
+		replicas, _, _ := shares(p.options.Memory)
+		return float64(replicas)
+	})
 	gauge("sideboard_snapshot_bytes", "Memory taken by snapshots.", nil, func() float64 { return float64(p.snapshots.Bytes()) })
 	gauge("sideboard_memory_budget_bytes", "The process's --memory.", nil, func() float64 { return float64(p.options.Memory) })
 	gauge("sideboard_oldest_copy_seconds", "Age of the oldest hot copy that is being read.", nil, func() float64 { return p.oldestCopy().Seconds() })

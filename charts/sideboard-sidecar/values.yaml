@@ -9,8 +9,8 @@ image:
 # false: a plain container. Put the include under containers.
 native: true
 # How long a plain container goes on serving after SIGTERM. Make it longer than your program takes
-# to drain, and shorter than the pod's terminationGracePeriodSeconds.
-shutdownDelay: 15s
+# to drain, and 15s shorter than the pod's terminationGracePeriodSeconds, for the sidecar's own drain.
+shutdownDelay: 10s
 
 # Required. The backend's URL, such as [http://sideboard.sideboard.svc:7710].
 backends: []

@@ -1,6 +1,7 @@
 package deploytest
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sideboard/sideboard/internal/rank"
 	"github.com/sideboard/sideboard/internal/testrig"
 )
 
@@ -89,6 +91,29 @@ pins: {a: {dimensions: {ruid: 110000260, live_id: "76561198000000001"}}}`)
 
 	sidecar := render(t, roomChart, `sideboard-sidecar: {hotThreshold: 67108864}`).pod(t, "sideboard").InitContainers[0]
 	wantText(t, strings.Join(sidecar.Args, " "), "--hot-threshold=67108864")
+}
+
+func TestTheSchemaKnowsEveryFieldOfABoard(t *testing.T) {
+	type schema struct {
+		Definitions, Properties map[string]schema
+		Items                   *schema
+	}
+	board := decode[schema](t, readFile(t, backendChart+"/values.schema.json")).Definitions["board"]
+	for goType, part := range map[reflect.Type]schema{
+		reflect.TypeFor[rank.Definition](): board,
+		reflect.TypeFor[rank.CarryOver]():  board.Properties["carry_over"],
+		reflect.TypeFor[rank.Rule]():       *board.Properties["rules"].Items,
+	} {
+		var want []string
+		for field := range goType.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			want = append(want, name)
+		}
+		slices.Sort(want)
+		if got := slices.Sorted(maps.Keys(part.Properties)); !slices.Equal(got, want) {
+			t.Errorf("the schema gives %s the fields %v, want %v", goType, got, want)
+		}
+	}
 }
 
 func TestTheMemoryLimitFollowsTheBudget(t *testing.T) {

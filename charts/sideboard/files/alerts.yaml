@@ -43,7 +43,7 @@ groups:
           runbook_url: docs/runbook.md#sideboardcopiesstale
 
       - alert: SideboardMemoryBudgetFull
-        expr: count by (namespace) ((sideboard_replica_bytes + sideboard_snapshot_bytes) / sideboard_memory_budget_bytes > 0.9)
+        expr: count by (namespace) (sideboard_replica_bytes / sideboard_replica_budget_bytes > 0.9)
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -94,15 +94,13 @@ tests:
               summary: A sidecar serves ranks that are 4m 0s old.
               runbook_url: docs/runbook.md#sideboardcopiesstale
 
-  - name: replicas and snapshots together fill the budget
+  - name: replicas fill their budget
     interval: 1m
     input_series:
-      - {series: 'sideboard_replica_bytes{namespace="live"}', values: 60x40}
-      - {series: 'sideboard_snapshot_bytes{namespace="live"}', values: 35x40}
-      - {series: 'sideboard_memory_budget_bytes{namespace="live"}', values: 100x40}
+      - {series: 'sideboard_replica_bytes{namespace="live"}', values: 95x40}
+      - {series: 'sideboard_replica_budget_bytes{namespace="live"}', values: 100x40}
       - {series: 'sideboard_replica_bytes{namespace="calm"}', values: 60x40}
-      - {series: 'sideboard_snapshot_bytes{namespace="calm"}', values: 0x40}
-      - {series: 'sideboard_memory_budget_bytes{namespace="calm"}', values: 100x40}
+      - {series: 'sideboard_replica_budget_bytes{namespace="calm"}', values: 100x40}
     alert_rule_test:
       - {alertname: SideboardMemoryBudgetFull, eval_time: 29m}
       - alertname: SideboardMemoryBudgetFull
