@@ -49,9 +49,9 @@ func (b *Board) Post(s Standing, p Posting) (Standing, error) {
 	case p.Kind == KindRemoval:
 		return Standing{}, nil
 	case p.Kind == KindCorrection:
-		next.Moved, next.Subscore = true, s.Subscore
+		next.Moved, next.Subscore = b.Operator == Sum, s.Subscore
 	case !s.Present:
-		next.Moved = p.Score != 0
+		next.Moved = b.Operator == Sum && p.Score != 0
 	case b.Operator == Sum:
 		var err error
 		if next, err = add(s, p); err != nil {

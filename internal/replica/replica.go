@@ -2,9 +2,10 @@ package replica
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sideboard/sideboard/internal/rank"
 )
@@ -26,14 +27,14 @@ type Replica struct {
 	view          atomic.Pointer[View]
 	deep, failing atomic.Bool
 
-	// mu is held across a fetch, so there is one follower at a time. Readers never take it.
-	mu       sync.Mutex
+	// turn is held across a fetch, so there is one follower at a time. Readers never take it.
+	turn     *semaphore.Weighted
 	failure  error
 	failedAt time.Time
 }
 
 // New makes a replica that holds nothing yet.
-func New(sub rank.Sub) *Replica { return &Replica{Sub: sub} }
+func New(sub rank.Sub) *Replica { return &Replica{Sub: sub, turn: semaphore.NewWeighted(1)} }
 
 // View returns the newest version held, or nil before the first load.
 func (r *Replica) View() *View { return r.view.Load() }
@@ -67,8 +68,8 @@ func Refresh(ctx context.Context, source Source, replicas []*Replica) {
 	idle := make([]*Replica, 0, len(replicas))
 	asks := make([]rank.Ask, 0, len(replicas))
 	for _, r := range replicas {
-		if r.mu.TryLock() {
-			defer r.mu.Unlock()
+		if r.turn.TryAcquire(1) {
+			defer r.turn.Release(1)
 			idle, asks = append(idle, r), append(asks, r.ask(0))
 		}
 	}
@@ -87,8 +88,10 @@ func Refresh(ctx context.Context, source Source, replicas []*Replica) {
 // callers share one fetch, and its failure.
 func (r *Replica) Sync(ctx context.Context, source Source, since time.Time) error {
 	arrived := time.Now()
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	if err := r.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.turn.Release(1)
 	if v := r.View(); v != nil && !v.Checked.Before(since) {
 		return nil
 	}
@@ -101,8 +104,10 @@ func (r *Replica) Sync(ctx context.Context, source Source, since time.Time) erro
 // Extend refreshes the replica, adds up to so many rows past those it holds, and
 // lets it keep them.
 func (r *Replica) Extend(ctx context.Context, source Source, rows int) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	if err := r.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.turn.Release(1)
 	r.deep.Store(true)
 	return r.catchUp(ctx, source, rows)
 }
