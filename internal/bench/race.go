@@ -108,6 +108,11 @@ func (l *lab) warmUp(t target, traffic workload.Traffic, job load.Job, duration 
 	job.Duration = duration
 	testrig.Eventually(l.t, func() error {
 		_, err := load.Poll(job)
+		if err != nil && !traffic.Writes {
+			// Full load on a cold board may be shed, which says nothing of the hot one about to be timed.
+			l.t.Logf("in the warm-up: %v", err)
+			return err
+		}
 		l.must(err)
 		for range samples {
 			rightSource, err := sampler.sample()

@@ -19,12 +19,14 @@ func bigBoard(l *lab, board *workload.Board) []report.Figure {
 	ctx := context.Background()
 	members, admin := float64(board.Size(1)), "/admin/boards/"+board.RankID
 
-	redis := testrig.Launcher{T: scope.T, Cores: "1"}.Redis("--slowlog-log-slower-than", "100", "--slowlog-max-len", "1000000")
+	redis := testrig.Launcher{T: scope.T, Cores: "1"}.Redis("--slowlog-log-slower-than", "200", "--slowlog-max-len", "1000000")
 	scope.Cores = "0"
 	l.pin(os.Getpid(), scope.Cores)
 	defer l.pin(os.Getpid(), l.loadCores)
 	stack := startSideboard(scope.Launcher, redis, l.mariaDB())
 	client := scope.redisClient(redis)
+	empty := l.redisInfo(client, "used_memory")
+	redisBytes := func() float64 { return l.redisInfo(client, "used_memory") - empty }
 
 	var figures []report.Figure
 	step := func(name string, do func()) {
@@ -43,6 +45,8 @@ func bigBoard(l *lab, board *workload.Board) []report.Figure {
 	}
 
 	step("Writing "+report.Number(members)+" members in batches of 1,000", func() { l.fill(stack.backend, board) })
+	l.must(client.SlowLogReset(ctx).Err()) // Its entries take memory too.
+	filled := redisBytes()
 	step("The largest reads, cold", func() {
 		asker := scope.asker(l.startSidecar(scope.Launcher, stack, board, "--hot-threshold=0").addr)
 		for range 20 {
@@ -57,8 +61,22 @@ func bigBoard(l *lab, board *workload.Board) []report.Figure {
 	sidecar, traffic := l.startSidecar(scope.Launcher, stack, board).from(fromReplica), workload.OwnRanks(board)
 	step("Deep reads until a sidecar holds it all", func() { l.warmUp(sidecar, traffic, l.job(sidecar.addr, traffic), shortWarmUp) })
 	replica := report.Figure{Name: "A replica, for each member", Value: sidecar.metric("sideboard_replica_bytes") / members, Unit: "B", AtMost: 64}
-	step("Verifying it", func() { stack.backend.Post(admin+"/verify?ruid="+workload.RoomID(1), "").Want(http.StatusOK) })
+	step("Verifying it", func() {
+		var verdict struct{ Consistent, Resident bool }
+		reply := stack.backend.Post(admin+"/verify?ruid="+workload.RoomID(1), "").Want(http.StatusOK)
+		if reply.Decode(&verdict); !verdict.Consistent || !verdict.Resident {
+			l.t.Fatalf("verify answered %s", reply.Body)
+		}
+	})
 	step("Rebuilding it", func() { stack.backend.Post(admin+"/rebuild?ruid="+workload.RoomID(1), "").Want(http.StatusOK) })
-	step("Deleting it", func() { stack.backend.Delete(admin).Want(http.StatusNoContent) })
-	return append(figures, replica)
+	step("Deleting it", func() {
+		stack.backend.Delete(admin).Want(http.StatusNoContent)
+		testrig.Eventually(l.t, func() error {
+			if left := redisBytes(); left > filled/2 {
+				return fmt.Errorf("%.0f bytes are left in Redis", left)
+			}
+			return nil
+		})
+	})
+	return append(figures, replica, report.Figure{Name: "Redis with its log, for each member", Value: filled / members, Unit: "B"})
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -61,11 +60,7 @@ func redisLoad(l *lab, board *workload.Board) []report.Figure {
 	l.warmUp(sidecar, traffic, job, shortWarmUp)
 
 	client := scope.redisClient(l.sideboard.redis)
-	commands := func() float64 {
-		info, err := client.Info(context.Background(), "stats").Result()
-		l.must(err)
-		return numberAfter(info, "total_commands_processed:")
-	}
+	commands := func() float64 { return l.redisInfo(client, "total_commands_processed") }
 	var figures []report.Figure
 	job.Duration = max(job.Duration, 2*time.Second)
 	for _, job.Rate = range []int{1000, 10_000, 0} {

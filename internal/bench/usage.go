@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/sideboard/sideboard/internal/testrig"
 )
@@ -70,6 +73,12 @@ func (t target) allocations() float64 {
 // metric returns one of the sidecar's metrics that has no labels.
 func (t target) metric(name string) float64 {
 	return numberAfter(t.sidecar.Ops.Get("/metrics").Want(http.StatusOK).Body, name+" ")
+}
+
+func (l *lab) redisInfo(client *redis.Client, field string) float64 {
+	info, err := client.Info(context.Background()).Result()
+	l.must(err)
+	return numberAfter(info, field+":")
 }
 
 // numberAfter returns the rest of the line that starts with prefix. It panics

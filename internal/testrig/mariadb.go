@@ -57,7 +57,7 @@ func (l Launcher) MariaDB(args ...string) *SQLServer {
 	if strings.Contains(l.output(program, "--version"), "MariaDB") {
 		// Without grant tables there is nothing to install. The empty bootstrap
 		// puts InnoDB's first pages on disk, or a kill would corrupt them.
-		own = append(own, "--skip-grant-tables", "--skip-name-resolve", "--innodb-log-file-size=32M")
+		own = append(own, "--skip-grant-tables", "--skip-name-resolve", "--innodb-log-file-size=32M", "--log-warnings=1")
 		l.output(program, slices.Concat(own, []string{"--bootstrap"})...)
 	} else {
 		own = append(own, "--mysqlx=OFF")
