@@ -9,17 +9,21 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/sideboard/sideboard/backend/catalog"
+	"github.com/sideboard/sideboard/backend/fleet"
 	"github.com/sideboard/sideboard/backend/repair"
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/backend/truth"
 	"github.com/sideboard/sideboard/backend/upkeep"
 	"github.com/sideboard/sideboard/backend/write"
 	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/boardsfile"
+	"github.com/sideboard/sideboard/internal/rank"
 	"github.com/sideboard/sideboard/internal/zset"
 )
 
@@ -29,6 +33,8 @@ type Options struct {
 	DBs                      map[string]*store.DB
 	Redis                    map[string]*zset.Store
 	ServiceToken, AdminToken string
+	// Declared is the boards and pins to apply at start.
+	Declared boardsfile.File
 	// Memory is the whole process's budget in bytes.
 	Memory  int
 	Version string
@@ -47,6 +53,9 @@ type Backend struct {
 	repairs *repair.Repairs
 	writer  *write.Writer
 	truth   *truth.Truth
+	fleet   *fleet.Fleet
+	// undeclared says, a sentence each, which of the declared boards and pins could not be applied.
+	undeclared atomic.Pointer[[]string]
 }
 
 // New makes a backend. It needs neither SQL nor Redis to be up.
@@ -55,6 +64,7 @@ func New(options Options) *Backend {
 	b.repairs = repair.New(b.catalog, options.DBs, options.Redis, options.Log, options.Metrics)
 	b.writer = write.New(b.catalog, options.DBs, b.repairs, options.Metrics)
 	b.truth = truth.New(b.catalog, options.DBs, b.writer, b.repairs, options.Memory/3)
+	b.fleet = fleet.New(options.DBs[rank.DefaultStore])
 
 	b.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, AdminToken: options.AdminToken}, b.metrics, options.Log)
 	b.handleService()
@@ -63,6 +73,7 @@ func New(options Options) *Backend {
 	b.handleSubBoards()
 	b.handleMembers()
 	b.handlePins()
+	b.handleStatus()
 
 	for name := range options.DBs {
 		b.registerStore("sql", name, b.catalog.Health)
@@ -92,6 +103,9 @@ func (b *Backend) Router() *api.Router { return b.router }
 // tries each store once, so that a new replica does not turn away its first
 // requests; a store that is down is tried for ever.
 func (b *Backend) Run(ctx context.Context, server *api.Server) error {
+	if err := b.checkDeclared(); err != nil {
+		return err
+	}
 	work, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running, starting sync.WaitGroup
 	defer running.Wait()
@@ -106,10 +120,14 @@ func (b *Backend) Run(ctx context.Context, server *api.Server) error {
 	running.Go(func() { b.repairs.Run(work, starting.Done) })
 	running.Go(func() { b.catalog.Run(work) })
 	running.Go(func() { b.truth.Run(work) })
+	running.Go(func() { b.fleet.Run(work) })
 	for name, db := range b.options.DBs {
 		jobs := &upkeep.Upkeep{Name: name, DB: db, Catalog: b.catalog, Writer: b.writer, Repairs: b.repairs, Log: b.options.Log}
 		running.Go(func() { jobs.Run(work) })
 	}
+	starting.Wait()
+	starting.Add(1)
+	running.Go(func() { b.declare(work, sync.OnceFunc(starting.Done)) })
 	starting.Wait()
 	return server.Serve(ctx, b.router, b.options.Metrics)
 }

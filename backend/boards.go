@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fasthttp"
 
 	"github.com/sideboard/sideboard/backend/catalog"
@@ -24,6 +25,7 @@ func (b *Backend) handleBoards() {
 	b.handle("GET /admin/boards/{rank_id}", api.Admin, briefly, b.getBoard)
 	b.handle("PUT /admin/boards/{rank_id}", api.Admin, briefly, b.putBoard)
 	b.handle("DELETE /admin/boards/{rank_id}", api.Admin, briefly, b.deleteBoard)
+	b.handle("POST /admin/preview", api.Admin, briefly, b.previewBoard)
 }
 
 // boardJSON is a board in a request or a reply. What GET gives, PUT takes.
@@ -87,6 +89,31 @@ func (b *Backend) parseBoard(id string, body []byte) (*rank.Board, error) {
 		return nil, rank.Refused.At("redis_store", "must be one of the backend's --redis names: %q", slices.Sorted(maps.Keys(b.options.Redis)))
 	}
 	return board, nil
+}
+
+// previewBoard checks a definition without saving it, and says where a write to such a board would land.
+func (b *Backend) previewBoard(_ context.Context, request *fasthttp.RequestCtx) error {
+	sent := struct {
+		Board      jsontext.Value `json:"board"`
+		Dimensions api.Dimensions `json:"dimensions"`
+		Timestamp  rank.Time      `json:"timestamp"`
+	}{Board: jsontext.Value("{}")}
+	if err := cmp.Or(api.Only(request), api.Decode(request.PostBody(), &sent)); err != nil {
+		return err
+	}
+	var named boardJSON
+	if err := api.Decode(sent.Board, &named); err != nil {
+		return err
+	}
+	board, err := b.parseBoard(string(cmp.Or(named.RankID, "preview")), sent.Board)
+	if err != nil {
+		return err
+	}
+	sub, err := board.Sub(cmp.Or(sent.Timestamp, sent.Dimensions.Timestamp, rank.TimeOf(time.Now())), sent.Dimensions.Values)
+	if err != nil {
+		return err
+	}
+	return api.Reply(request, fasthttp.StatusOK, showSubBoard(sub, rank.Head{}))
 }
 
 func (b *Backend) saveBoard(ctx context.Context, id string, body []byte) (catalog.Saved, error) {

@@ -27,9 +27,22 @@ func (b *Backend) handleMembers() {
 
 // memberOf finds the member in a request's path, and their sub-board.
 func (b *Backend) memberOf(request *fasthttp.RequestCtx, others ...string) (rank.Sub, string, error) {
-	id := api.Param(request, "item_id")
-	sub, err := b.subOf(request, others...)
-	return sub, id, cmp.Or(err, rank.CheckID("item_id", id))
+	id, badID := itemOf(request)
+	sub, err := b.subOf(request, append(others, "item_id")...)
+	return sub, id, cmp.Or(err, badID)
+}
+
+// itemOf reads the member's id from the path, or from the query when the path has "-" in its place.
+// Browsers and many proxies rewrite a path that holds an id such as "..".
+func itemOf(request *fasthttp.RequestCtx) (string, error) {
+	id, queried := api.Param(request, "item_id"), request.QueryArgs().PeekMulti("item_id")
+	if len(queried) > 1 || len(queried) == 1 && id != "-" {
+		return "", rank.Malformed.At("item_id", "is given twice: put - in its place in the path, or leave it out of the query")
+	}
+	if len(queried) == 1 {
+		id = string(queried[0])
+	}
+	return id, rank.CheckID("item_id", id)
 }
 
 type lineJSON struct {
@@ -61,12 +74,13 @@ func showLine(typeID string, l store.Line) lineJSON {
 	return shown
 }
 
-// history lists a member's lines in the order they were committed.
+// history lists a member's lines in the order they were committed, or in its reverse.
 func (b *Backend) history(ctx context.Context, request *fasthttp.RequestCtx) error {
-	sub, id, err := b.memberOf(request, "limit", "after")
+	sub, id, err := b.memberOf(request, "limit", "after", "newest_first")
 	limit, badLimit := pageSize(request)
 	after, badAfter := api.Number(request, "after", 0, 0, math.MaxInt)
-	if err = cmp.Or(err, badLimit, badAfter); err != nil {
+	newestFirst, badOrder := flag(request, "newest_first")
+	if err = cmp.Or(err, badLimit, badAfter, badOrder); err != nil {
 		return err
 	}
 	pool := b.catalog.DB(sub.Board).Chores
@@ -79,7 +93,11 @@ func (b *Backend) history(ctx context.Context, request *fasthttp.RequestCtx) err
 	}
 	member := store.MemberID{Sub: heads[0].ID, ItemID: id}
 	rows, badRows := pool.Members(ctx, []store.MemberID{member})
-	lines, err := pool.History(ctx, member, int64(after), limit+1)
+	read := pool.History
+	if newestFirst {
+		read = pool.HistoryBackwards
+	}
+	lines, err := read(ctx, member, int64(after), limit+1)
 	if err = cmp.Or(badRows, err); err != nil {
 		return err
 	}
@@ -170,9 +188,9 @@ type banJSON struct {
 }
 
 func (b *Backend) ban(ctx context.Context, request *fasthttp.RequestCtx) error {
-	board, err := b.boardWideOf(request)
-	id := api.Param(request, "item_id")
-	if err = cmp.Or(err, rank.CheckID("item_id", id)); err != nil {
+	board, err := b.boardWideOf(request, "item_id")
+	id, badID := itemOf(request)
+	if err = cmp.Or(err, badID); err != nil {
 		return err
 	}
 	if body := request.PostBody(); len(body) > 0 {

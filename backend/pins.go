@@ -3,7 +3,6 @@ package backend
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -20,9 +19,22 @@ func (b *Backend) handlePins() {
 	b.handle("DELETE /admin/pins/{name}", api.Admin, briefly, b.deletePin)
 }
 
-func (b *Backend) pins() []rank.Pin {
-	now := time.Now()
-	return slices.DeleteFunc(slices.Clone(b.catalog.Fresh().Pins), func(p rank.Pin) bool { return p.Expired(now) })
+// pinJSON is a pin, and on how many of the live sidecars it is loaded.
+type pinJSON struct {
+	rank.Pin
+	Pods     int `json:"pods"`
+	LivePods int `json:"live_pods"`
+}
+
+func (b *Backend) pins() []pinJSON {
+	var pins []pinJSON
+	holders, live := b.fleet.Warmth()
+	for _, pin := range b.catalog.Fresh().Pins {
+		if !pin.Expired(time.Now()) {
+			pins = append(pins, pinJSON{pin, holders[pin.Digest()], live})
+		}
+	}
+	return pins
 }
 
 func (b *Backend) listPins(_ context.Context, request *fasthttp.RequestCtx) error {
@@ -30,7 +42,7 @@ func (b *Backend) listPins(_ context.Context, request *fasthttp.RequestCtx) erro
 		return err
 	}
 	return api.Reply(request, fasthttp.StatusOK, struct {
-		Pins []rank.Pin `json:"pins"`
+		Pins []pinJSON `json:"pins"`
 	}{b.pins()})
 }
 

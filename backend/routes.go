@@ -1,8 +1,10 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -58,6 +60,15 @@ func (b *Backend) subOf(request *fasthttp.RequestCtx, others ...string) (rank.Su
 // pageSize reads the limit of a listing.
 func pageSize(request *fasthttp.RequestCtx) (int, error) {
 	return api.Number(request, "limit", 100, 1, api.MaxLimit)
+}
+
+// flag reads a query parameter that is true or false, and false if absent.
+func flag(request *fasthttp.RequestCtx, name string) (bool, error) {
+	value, err := strconv.ParseBool(cmp.Or(string(request.QueryArgs().Peek(name)), "false"))
+	if err != nil {
+		return false, rank.Malformed.At(name, "must be true or false")
+	}
+	return value, nil
 }
 
 // pageOf cuts a listing that was read with one item to spare, and gives what to

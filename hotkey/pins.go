@@ -13,7 +13,9 @@ import (
 type Pins struct {
 	// Named is the sub-boards of the current periods that some pin names fully,
 	// and that can therefore be loaded before anyone reads them.
-	Named   []rank.Sub
+	Named []rank.Sub
+	// NamedBy has every pin's part of Named, by the pin's digest.
+	NamedBy map[uint32][]rank.Sub
 	byBoard map[int64][]pinShape
 	// stale is when a pin expires or a period ends.
 	stale time.Time
@@ -28,7 +30,7 @@ type pinShape struct {
 
 // NewPins indexes a catalog's pins.
 func NewPins(boards *rank.Catalog, now time.Time) *Pins {
-	p := &Pins{byBoard: map[int64][]pinShape{}, stale: now.Add(time.Hour)}
+	p := &Pins{NamedBy: map[uint32][]rank.Sub{}, byBoard: map[int64][]pinShape{}, stale: now.Add(time.Hour)}
 	for _, pin := range boards.Pins {
 		if pin.Expired(now) {
 			continue
@@ -36,11 +38,13 @@ func NewPins(boards *rank.Catalog, now time.Time) *Pins {
 		if pin.ExpiresAt != 0 {
 			p.staleBy(time.UnixMicro(int64(pin.ExpiresAt)))
 		}
+		first := len(p.Named)
 		for _, b := range boards.Boards {
 			if pin.Covers(b) {
 				p.add(pin, b, now)
 			}
 		}
+		p.NamedBy[pin.Digest()] = slices.Clone(p.Named[first:])
 	}
 	return p
 }

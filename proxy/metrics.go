@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/sideboard/sideboard/fallback"
+	"github.com/sideboard/sideboard/internal/api"
 )
 
 func (p *Proxy) registerMetrics() {
@@ -21,7 +22,7 @@ func (p *Proxy) registerMetrics() {
 	})
 	gauge("sideboard_snapshot_bytes", "Memory taken by snapshots.", nil, func() float64 { return float64(p.snapshots.Bytes()) })
 	gauge("sideboard_memory_budget_bytes", "The process's --memory.", nil, func() float64 { return float64(p.options.Memory) })
-	gauge("sideboard_oldest_copy_seconds", "Age of the oldest hot copy that is being read.", nil, func() float64 { return p.oldestCopy().Seconds() })
+	gauge("sideboard_oldest_copy_seconds", "Age of the oldest copy that is being read.", nil, func() float64 { return p.oldestCopy().Seconds() })
 	for _, b := range p.breakers() {
 		gauge("sideboard_breaker_open", "1 while calls to the target are being avoided.", prometheus.Labels{"target": b.Target}, func() float64 {
 			if b.Open() {
@@ -40,7 +41,22 @@ func (p *Proxy) breakers() []*fallback.Breaker {
 	return breakers
 }
 
+// servedCopy is when a copy was last confirmed, and when it answered a read.
+type servedCopy struct{ asOf, at time.Time }
+
+// recent allows for the pause between two scrapes or reports.
+func (c *servedCopy) recent() bool { return c != nil && time.Since(c.at) < 15*time.Second }
+
+func (p *Proxy) noteLastResort(r *api.Read) {
+	if oldest := p.lastResort.Load(); !oldest.recent() || !r.AsOf.After(oldest.asOf) {
+		p.lastResort.Store(&servedCopy{r.AsOf, r.Now})
+	}
+}
+
 func (p *Proxy) oldestCopy() (age time.Duration) {
+	if served := p.lastResort.Load(); served.recent() {
+		age = served.at.Sub(served.asOf)
+	}
 	for e := range p.cache.All() {
 		if v := e.View(); v != nil && !e.Dozing() {
 			age = max(age, time.Since(v.AsOf))

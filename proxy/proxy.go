@@ -60,6 +60,8 @@ type Proxy struct {
 	ownWrites *ownWrites
 	// relayed is when an operator's change last went through here. No copy from before is served.
 	relayed atomic.Pointer[time.Time]
+	// lastResort is the oldest copy that has lately answered because nothing else could.
+	lastResort atomic.Pointer[servedCopy]
 }
 
 // shares splits the memory budget. The program and its connections come first, and
@@ -136,6 +138,7 @@ func (p *Proxy) Run(ctx context.Context, server *api.Server) error {
 	})
 	running.Go(func() { p.cache.Run(work) })
 	running.Go(func() { p.tend(work) })
+	running.Go(func() { p.keepReporting(work) })
 
 	// A first look spares the first requests a detour, but a store that hangs must not hold up the pod.
 	select {

@@ -57,6 +57,7 @@ func (p *Proxy) Fetch(r *api.Read) error {
 	}
 	if held != nil && recall(held, r, r.MinVersion) {
 		r.Source = api.Snapshot
+		p.noteLastResort(r)
 		return nil
 	}
 	return err

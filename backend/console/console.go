@@ -34,13 +34,8 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// Serve answers a request for /console or for a path under Prefix.
+// Serve answers a GET for /console or for a path under Prefix.
 func Serve(ctx *fasthttp.RequestCtx) {
-	if !ctx.IsGet() && !ctx.IsHead() {
-		ctx.Error("The console's files can only be read.", fasthttp.StatusMethodNotAllowed)
-		ctx.Response.Header.Set(fasthttp.HeaderAllow, "GET, HEAD")
-		return
-	}
 	name, ok := strings.CutPrefix(string(ctx.Path()), Prefix)
 	if !ok {
 		// A relative target stays right behind a sidecar, whose address the backend does not know.

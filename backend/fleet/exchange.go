@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/s2"
+
+	"github.com/sideboard/sideboard/internal/chore"
 )
 
 const exchangeTimeout = 5 * time.Second
@@ -24,27 +26,16 @@ type Exchange interface {
 // the charts go on while SQL hangs. A failed exchange is not logged: the store's own health tells of it.
 func (f *Fleet) Run(ctx context.Context) {
 	var tasks sync.WaitGroup
-	tasks.Go(func() { repeat(ctx, f.sample) })
+	tasks.Go(func() { chore.Every(ctx, sampleInterval, f.sample) })
 	tasks.Go(func() {
-		repeat(ctx, func() time.Duration {
+		for pause := time.Duration(0); chore.Sleep(ctx, pause); {
 			err := f.share(ctx)
 			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.cutOff = err != nil
-			return f.pace()
-		})
+			f.cutOff, pause = err != nil, f.pace()
+			f.mu.Unlock()
+		}
 	})
 	tasks.Wait()
-}
-
-// repeat calls step again after the pause that it returns.
-func repeat(ctx context.Context, step func() time.Duration) {
-	for ctx.Err() == nil {
-		select {
-		case <-time.After(step()):
-		case <-ctx.Done():
-		}
-	}
 }
 
 func (f *Fleet) share(ctx context.Context) error {

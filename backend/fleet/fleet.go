@@ -97,11 +97,11 @@ func (f *Fleet) sidecars(now time.Time) []status.Sidecar {
 	return list
 }
 
-// Warmth counts the live sidecars, and for each pin those of them that hold it.
-func (f *Fleet) Warmth() (holders map[status.PinDigest]int, live int) {
+// Warmth counts the live sidecars, and for each pin's digest those of them that hold it.
+func (f *Fleet) Warmth() (holders map[uint32]int, live int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	holders = map[status.PinDigest]int{}
+	holders = map[uint32]int{}
 	for _, sidecar := range f.sidecars(time.Now()) {
 		if sidecar.Silent {
 			continue

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sideboard/sideboard/backend/fleet"
+	"github.com/sideboard/sideboard/internal/rank"
 	"github.com/sideboard/sideboard/internal/status"
 )
 
@@ -79,13 +80,13 @@ func wantPods(t *testing.T, f *fleet.Fleet, want ...string) {
 
 func TestEveryBackendSumsTheWholeFleetAndCountsAPodOnce(t *testing.T) {
 	withBackends(t, func(t *testing.T, a, b *fleet.Fleet, _ *table) {
-		finals := status.DigestPin("finals", "", map[string]string{"ruid": "1"})
+		finals := (&rank.Pin{Name: "finals", Dimensions: map[string]string{"ruid": "1"}}).Digest()
 		one, two := pod("one"), pod("two")
 		one.Reads.Hot = 999
 		a.Receive(one)
 		time.Sleep(settle)
 
-		one.Reads, one.OldestCopyMs, one.WarmPins = status.Reads{Hot: 100, Redis: 1}, 80, []status.PinDigest{finals}
+		one.Reads, one.OldestCopyMs, one.WarmPins = status.Reads{Hot: 100, Redis: 1}, 80, []uint32{finals}
 		one.HotKeys = []status.HotKey{{RankID: "x", TypeID: "0", ReadsPerSecond: 40, Members: 7, AgeMs: 80}, {RankID: "y", TypeID: "0", ReadsPerSecond: 60}}
 		two.Reads, two.OldestCopyMs = status.Reads{Hot: 30, DB: 2, Snapshot: 3}, 20
 		two.HotKeys = []status.HotKey{{RankID: "x", TypeID: "0", ReadsPerSecond: 30, Members: 8, AgeMs: 20, Pinned: true}}
@@ -103,7 +104,7 @@ func TestEveryBackendSumsTheWholeFleetAndCountsAPodOnce(t *testing.T) {
 			if got.Reads != (status.Reads{Hot: 130, Redis: 1, DB: 2, Snapshot: 3}) || got.OldestCopyMs != 80 || !reflect.DeepEqual(got.HotKeys, wantKeys) {
 				t.Errorf("summary is %+v", got)
 			}
-			moved := status.DigestPin("finals", "", map[string]string{"ruid": "2"})
+			moved := (&rank.Pin{Name: "finals", Dimensions: map[string]string{"ruid": "2"}}).Digest()
 			if holders, live := backend.Warmth(); holders[finals] != 1 || holders[moved] != 0 || live != 2 {
 				t.Errorf("holders are %v of %d, want the pin on 1 of 2", holders, live)
 			}

@@ -79,8 +79,8 @@ func addPod(sum status.FleetHotKey, key status.HotKey) status.FleetHotKey {
 	}
 }
 
-// sample adds the present to the history, and returns the pause until the next sample.
-func (f *Fleet) sample() time.Duration {
+// sample adds the present to the history.
+func (f *Fleet) sample() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
@@ -93,7 +93,6 @@ func (f *Fleet) sample() time.Duration {
 	}
 	samples := append(f.history.samples, status.Sample{Time: summary.Time, Reads: summary.Reads})
 	f.history = history{samples: keepLast(samples, historySamples), trends: trends}
-	return sampleInterval
 }
 
 func keepLast[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"math"
 	"time"
 
 	"github.com/sideboard/sideboard/internal/rank"
@@ -96,6 +98,14 @@ func fetch(ctx context.Context, c conn, w rank.Want, head *Head, d *rank.Delta) 
 // History returns up to limit of a member's lines after the one numbered seq.
 func (p *Pool) History(ctx context.Context, id MemberID, seq int64, limit int) (lines []Line, err error) {
 	err = p.run(ctx, history(id, seq, limit, &lines))
+	return lines, err
+}
+
+// HistoryBackwards returns a member's lines from the one before seq down, or from the last if seq is 0.
+func (p *Pool) HistoryBackwards(ctx context.Context, id MemberID, seq int64, limit int) (lines []Line, err error) {
+	read := history(id, cmp.Or(seq, math.MaxInt64), limit, &lines)
+	read.name = "history_backwards"
+	err = p.run(ctx, read)
 	return lines, err
 }
 

@@ -9,6 +9,8 @@ import (
 	"github.com/sideboard/sideboard/backend"
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/boardsfile"
+	"github.com/sideboard/sideboard/internal/credential"
 )
 
 type backendCommand struct {
@@ -16,6 +18,7 @@ type backendCommand struct {
 	OpsListen string   `default:"127.0.0.1:7711" env:"SIDEBOARD_OPS_LISTEN" help:"Where /healthz, /readyz and /metrics are served."`
 	DB        []string `name:"db" required:"" sep:"none" env:"SIDEBOARD_DB" placeholder:"[NAME=]URL" help:"An SQL store: mysql://user:password@host:3306/name or sqlite:PATH. May repeat."`
 	DBCA      string   `name:"db-ca" env:"SIDEBOARD_DB_CA" placeholder:"FILE" help:"Use TLS to MySQL, trusting these authorities."`
+	Boards    string   `env:"SIDEBOARD_BOARDS" placeholder:"FILE" help:"Boards and pins to apply at start, in YAML or JSON."`
 
 	sharedFlags `embed:""`
 
@@ -35,6 +38,11 @@ func (c *backendCommand) Run(ctx context.Context) (err error) {
 	options := backend.Options{Memory: int(c.Memory), Version: buildVersion()}
 	if options.ServiceToken, options.AdminToken, err = c.tokens(); err != nil {
 		return err
+	}
+	if c.Boards != "" {
+		if options.Declared, err = boardsfile.Read(c.Boards); err != nil {
+			return fmt.Errorf("--boards: %w", err)
+		}
 	}
 	listening := c.server(c.Listen, c.OpsListen)
 	if c.TLSCert != "" {
@@ -62,10 +70,10 @@ func (c *backendCommand) Run(ctx context.Context) (err error) {
 }
 
 func (c *backendCommand) tokens() (service, admin string, err error) {
-	if service, err = readToken("--service-token", c.ServiceToken, c.ServiceTokenFile); err != nil {
+	if service, err = credential.Token("--service-token", c.ServiceToken, c.ServiceTokenFile); err != nil {
 		return "", "", err
 	}
-	if admin, err = readToken("--admin-token", c.AdminToken, c.AdminTokenFile); err != nil {
+	if admin, err = credential.Token("--admin-token", c.AdminToken, c.AdminTokenFile); err != nil {
 		return "", "", err
 	}
 	switch exposed := api.Exposed(each(c.Listen)); {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/credential"
 	"github.com/sideboard/sideboard/internal/rank"
 	"github.com/sideboard/sideboard/internal/zset"
 )
@@ -103,7 +103,7 @@ func each(values []string) []string {
 
 // openStores reads a flag that repeats as NAME=URL. Its errors never show a URL, which may hold a password.
 func openStores[S any](flag string, values []string, caFile string, open func(string, *x509.CertPool) (S, error)) (map[string]S, error) {
-	roots, err := readRoots(flag+"-ca", caFile)
+	roots, err := credential.Roots(flag+"-ca", caFile)
 	if err != nil {
 		return nil, err
 	}
@@ -131,41 +131,4 @@ func closeAll[S interface{ Close() error }](stores map[string]S) {
 	for _, s := range stores {
 		_ = s.Close() // the process is ending
 	}
-}
-
-// readRoots returns nil if no file is named.
-func readRoots(flag, file string) (*x509.CertPool, error) {
-	if file == "" {
-		return nil, nil
-	}
-	pem, err := os.ReadFile(file)
-	roots := x509.NewCertPool()
-	if err == nil && !roots.AppendCertsFromPEM(pem) {
-		err = errors.New("the file holds no PEM certificate")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
-	return roots, nil
-}
-
-// readToken takes a token from its flag or its file. Secrets often end in a newline.
-func readToken(flag, token, file string) (string, error) {
-	if file != "" && token != "" {
-		return "", fmt.Errorf("give %s or %s-file, not both", flag, flag)
-	}
-	if file != "" {
-		content, err := os.ReadFile(file)
-		if err != nil {
-			return "", fmt.Errorf("%s-file: %w", flag, err)
-		}
-		if token = strings.TrimPrefix(string(content), "\ufeff"); strings.TrimSpace(token) == "" {
-			return "", fmt.Errorf("%s-file: %s is empty", flag, file)
-		}
-	}
-	token = strings.TrimSpace(token)
-	if strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
-		return "", fmt.Errorf("%s must be printable ASCII with no spaces", flag)
-	}
-	return token, nil
 }

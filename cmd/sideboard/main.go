@@ -38,6 +38,7 @@ func main() {
 		kong.Name("sideboard"),
 		kong.Description("Live-stream leaderboards, served from local memory."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.DefaultEnvars("SIDEBOARD"),
 		kong.ShortUsageOnError(),
 		kong.BindFor(ctx),
 		kong.BindFor[io.Writer](os.Stdout),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/credential"
 	"github.com/sideboard/sideboard/internal/peer"
 	"github.com/sideboard/sideboard/proxy"
 )
@@ -43,14 +44,14 @@ func (proxyCommand) Help() string {
 }
 
 func (c *proxyCommand) Run(ctx context.Context) error {
-	token, err := readToken("--service-token", c.ServiceToken, c.ServiceTokenFile)
+	token, err := credential.Token("--service-token", c.ServiceToken, c.ServiceTokenFile)
 	if err != nil {
 		return err
 	}
 	if exposed := api.Exposed(each(c.Listen)); exposed != "" && token == "" {
 		return fmt.Errorf("--listen %s is beyond loopback, so it needs --service-token", exposed)
 	}
-	roots, err := readRoots("--backend-ca", c.BackendCA)
+	roots, err := credential.Roots("--backend-ca", c.BackendCA)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (c *Client) build(ctx context.Context, request Request) (*http.Request, err
 		outgoing.Header.Set("Content-Type", "application/json")
 	}
 	token := c.serviceToken
-	if isAdmin(request.Path) || token == "" {
+	if isAdmin(request.Path) {
 		token = c.adminToken
 	}
 	if token != "" {

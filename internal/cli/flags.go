@@ -2,13 +2,13 @@ package cli
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"fmt"
+	"errors"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
+
+	"github.com/sideboard/sideboard/internal/credential"
 )
 
 // Flags are the flags of every operator's command.
@@ -35,20 +35,20 @@ func (f *Flags) Client() (*Client, error) {
 	if socket, ok := strings.CutPrefix(f.URL, "unix:"); ok {
 		transport.Proxy, transport.DialContext, client.base = nil, dialUnix(socket), "http://localhost"
 	} else if !isBaseURL(f.URL) {
-		return nil, fmt.Errorf("--url must be like http://127.0.0.1:7700 or unix:PATH, with no password or query")
+		return nil, errors.New("--url must be like http://127.0.0.1:7700 or unix:PATH, with no password or query")
 	}
 	var err error
-	if client.adminToken, err = readToken("--admin-token", f.AdminToken, f.AdminTokenFile); err != nil {
+	if client.adminToken, err = credential.Token("--admin-token", f.AdminToken, f.AdminTokenFile); err != nil {
 		return nil, err
 	}
-	if client.serviceToken, err = readToken("--service-token", f.ServiceToken, f.ServiceTokenFile); err != nil {
+	if client.serviceToken, err = credential.Token("--service-token", f.ServiceToken, f.ServiceTokenFile); err != nil {
 		return nil, err
 	}
-	if f.BackendCA != "" {
-		if transport.TLSClientConfig, err = trust(f.BackendCA); err != nil {
-			return nil, fmt.Errorf("--backend-ca: %w", err)
-		}
+	roots, err := credential.Roots("--backend-ca", f.BackendCA)
+	if err != nil {
+		return nil, err
 	}
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return client, nil
 }
 
@@ -56,27 +56,4 @@ func isBaseURL(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" &&
 		u.User == nil && u.RawQuery == "" && u.Fragment == ""
-}
-
-func readToken(flag, token, file string) (string, error) {
-	if file == "" {
-		return token, nil
-	}
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return "", fmt.Errorf("%s-file: %w", flag, err)
-	}
-	return strings.TrimSpace(string(content)), nil
-}
-
-func trust(file string) (*tls.Config, error) {
-	pem, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", file)
-	}
-	return &tls.Config{RootCAs: roots}, nil
 }

@@ -29,6 +29,7 @@ type repairReply struct {
 	Version    int64  `json:"version"`
 	Members    int64  `json:"members"`
 	Consistent bool   `json:"consistent"`
+	Resident   bool   `json:"resident"`
 	Detail     string `json:"detail"`
 }
 
@@ -36,7 +37,7 @@ type repairReply struct {
 func (c *Verify) Run(ctx context.Context, out io.Writer) error {
 	request := Request{Method: http.MethodPost, Path: BoardPath(c.RankID) + "/verify", Query: c.Query()}
 	reply, err := ask(ctx, &c.Flags, out, request, func(p *page, reply repairReply) {
-		if reply.Consistent {
+		if reply.Consistent && reply.Resident {
 			p.line("%s %s: Redis agrees with SQL on %s at version %d.", c.RankID, reply.TypeID, members(reply.Members), reply.Version)
 		} else {
 			p.line("%s %s: %s", c.RankID, reply.TypeID, reply.Detail)

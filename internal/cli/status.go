@@ -50,7 +50,7 @@ func (c *Status) describe(p *page, fleet status.Status) {
 	p.line("Reads a second: %s (memory %s, Redis %s, SQL %s, snapshots %s)", formatRate(reads.Total()),
 		formatRate(reads.Hot), formatRate(reads.Redis), formatRate(reads.DB), formatRate(reads.Snapshot))
 	p.line("Sidecars: %d. Oldest copy: %s. Repairs under way: %d. Failed events: %d.",
-		len(fleet.Sidecars), formatAge(fleet.OldestCopyMs), len(fleet.Repairs), fleet.Intake.FailedEvents)
+		len(fleet.Sidecars), formatAge(fleet.OldestCopyMs), fleet.RepairsPending, fleet.Intake.FailedEvents)
 	describeStores(p, fleet)
 	describeSidecars(p, fleet.Sidecars)
 	describeConsumers(p, fleet.Intake.Consumers)

@@ -45,7 +45,11 @@ func (c *Top) Run(ctx context.Context, out io.Writer) error {
 	query.Set("rank_id", c.RankID)
 	query.Set("start", strconv.Itoa(c.Start))
 	query.Set("limit", strconv.Itoa(c.Limit))
-	_, err := ask(ctx, &c.Flags, out, Request{Method: http.MethodGet, Path: "/api/rank/range", Query: query}, c.describe)
+	path := "/api/rank/range"
+	if c.AdminToken != "" || c.AdminTokenFile != "" {
+		path = "/admin/rank/range" // so that an operator needs only one token
+	}
+	_, err := ask(ctx, &c.Flags, out, Request{Method: http.MethodGet, Path: path, Query: query}, c.describe)
 	return err
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/status"
 )
 
 // Call is one kind of exchange.
@@ -30,6 +31,7 @@ var (
 	Write   = Call[[]rank.Write, []rank.Outcome]{"/internal/v1/write", 8 * time.Second}
 	Fetch   = Call[[]Ask, []rank.Delta]{"/internal/v1/fetch", 2500 * time.Millisecond}
 	Read    = Call[Question, rank.Result]{"/internal/v1/read", 6 * time.Second}
+	Report  = Call[status.Report, status.Receipt]{"/internal/v1/report", time.Second}
 )
 
 // Ask is a [rank.Ask] on the wire.

@@ -77,7 +77,7 @@ func checkChoice[T ~string](field string, value T, choices ...T) error {
 func Reserved(name string) bool {
 	switch name {
 	case "rank_id", "type_id", "timestamp", "period_offset", "min_version", "start", "limit",
-		"item_id", "score", "subscore", "around", "top", "after", "source":
+		"item_id", "score", "subscore", "around", "top", "after", "newest_first", "source":
 		return true
 	}
 	return false

@@ -3,6 +3,7 @@ package rank
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"time"
@@ -106,6 +107,12 @@ type Pin struct {
 
 // Expired reports whether the pin's ttl has run out.
 func (p *Pin) Expired(now time.Time) bool { return p.ExpiresAt != 0 && p.ExpiresAt <= TimeOf(now) }
+
+// Digest stands for the pin's name and target, so that a pin given another room does not pass for loaded.
+func (p *Pin) Digest() uint32 {
+	// fmt prints a map in the order of its keys.
+	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%q %q %q", p.Name, p.RankID, p.Dimensions))
+}
 
 // Covers reports whether the board has every dimension that the pin names.
 func (p *Pin) Covers(b *Board) bool {

@@ -1,18 +1,5 @@
 package status
 
-import (
-	"fmt"
-	"hash/crc32"
-)
-
-// Limits on a report, which bound what a sidecar costs the backend.
-const (
-	MaxReportBytes   = 128 << 10
-	MaxReportedKeys  = 32
-	MaxReportedPins  = 4096
-	MaxReportedNodes = 64
-)
-
 // Report is what a sidecar tells the backend about itself.
 type Report struct {
 	// ID is random and new at each start, so that two sidecars with one host name stay apart.
@@ -32,8 +19,8 @@ type Report struct {
 	BudgetBytes int64 `json:"budget_bytes"`
 	// HotKeys are the sidecar's hottest sub-boards only.
 	HotKeys []HotKey `json:"hotkeys,omitempty"`
-	// WarmPins are the pins of which the sidecar has loaded every sub-board that it can name.
-	WarmPins []PinDigest `json:"warm_pins,omitempty"`
+	// WarmPins are the digests of the pins of which the sidecar has loaded every sub-board that it can name.
+	WarmPins []uint32 `json:"warm_pins,omitempty"`
 	// Stopping marks a sidecar's last report, so that a rollout does not look like an outage.
 	Stopping bool `json:"stopping,omitzero"`
 }
@@ -42,15 +29,6 @@ type Report struct {
 type Receipt struct {
 	// NextMs is when to report again. It grows with the fleet.
 	NextMs int64 `json:"next_ms"`
-}
-
-// PinDigest stands for a pin's name and target, so that a pin given another room does not pass for warm.
-type PinDigest uint32
-
-// DigestPin computes a pin's digest.
-func DigestPin(name, rankID string, dimensions map[string]string) PinDigest {
-	// fmt prints a map in the order of its keys.
-	return PinDigest(crc32.ChecksumIEEE(fmt.Appendf(nil, "%q %q %q", name, rankID, dimensions)))
 }
 
 // Sidecar is a sidecar's latest report. Its hot keys and pins are left out: Status sums them over the fleet.

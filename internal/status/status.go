@@ -15,9 +15,11 @@ type Status struct {
 	Reads        Reads         `json:"reads_per_second"`
 	OldestCopyMs int64         `json:"oldest_copy_ms"`
 	HotKeys      []FleetHotKey `json:"hotkeys"`
-	Repairs      []Repair      `json:"repairs"`
-	Usage        Usage         `json:"usage"`
-	Intake       Intake        `json:"intake"`
+	// Repairs lists the first hundred of RepairsPending.
+	Repairs        []Repair `json:"repairs"`
+	RepairsPending int      `json:"repairs_pending"`
+	Usage          Usage    `json:"usage"`
+	Intake         Intake   `json:"intake"`
 	// History holds the last minutes of Reads, oldest first. It is sent only for ?history=true.
 	History []Sample `json:"history,omitempty"`
 }

@@ -77,14 +77,14 @@ function sidebar() {
     return h('a', { href: link(item.path), 'aria-current': item === section && 'page' },
       icon(item.icon), item.label, alerts > 0 && h('span.count', exact(alerts)));
   };
-  return h('aside.sidebar',
+  return h('aside.sidebar', h('div',
     h('div.brand', h('img', { src: 'icon.svg', alt: '' }), 'Sideboard'),
     h('nav', { 'aria-label': 'Sections' }, sections.map(entry)),
     devRedis.value && redisSwitch(devRedis.value.running),
     h('footer',
       button([icon('theme'), `Theme: ${theme()}`], nextTheme, { class: 'quiet' }),
       session.token !== '' && button([icon('leave'), 'Sign out'], signOut, { class: 'quiet' }),
-      h('small', status.value && `Version ${status.value.version}`)));
+      h('small', status.value && `Version ${status.value.version}`))));
 }
 
 function redisSwitch(running) {
@@ -94,7 +94,7 @@ function redisSwitch(running) {
   });
   return h('div.dev',
     h('button.switch', { type: 'button', role: 'switch', 'aria-checked': String(running), onclick: flip }, 'Embedded Redis', h('span')),
-    h('p', running ? 'Switch it off to watch reads and writes carry on without it.' : 'Stopped. Reads now come from SQL and snapshots.'));
+    h('p', running ? 'Switch it off, and watch reads and writes carry on.' : 'Stopped. Reads now come from SQL and snapshots.'));
 }
 
 function theme() {

@@ -28,3 +28,6 @@ SELECT sub, version FROM changes WHERE created_at >= ?
 
 -- name: history
 SELECT $ledger_columns FROM ledger WHERE sub = ? AND item_id = ? AND seq > ? ORDER BY seq LIMIT ?
+
+-- name: history_backwards
+SELECT $ledger_columns FROM ledger WHERE sub = ? AND item_id = ? AND seq < ? ORDER BY seq DESC LIMIT ?

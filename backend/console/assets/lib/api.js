@@ -16,12 +16,12 @@ export class Problem extends Error {
   }
 }
 
-// route`boards/${id}` escapes each value as one segment of a path.
-export function route(parts, ...values) {
-  return String.raw(parts, ...values.map((value) => {
+// route`boards/${name}` escapes each name as one segment of a path. Members' ids go in the query instead.
+export function route(parts, ...names) {
+  return String.raw(parts, ...names.map((name) => {
     // A browser folds these away however they are escaped, and the call would land on another route.
-    if (value === '.' || value === '..') throw new Problem(400, `A browser cannot address the id “${value}”. Use curl --path-as-is.`);
-    return encodeURIComponent(value);
+    if (name === '.' || name === '..') throw new Problem(400, `“${name}” cannot be a name.`);
+    return encodeURIComponent(name);
   }));
 }
 

@@ -1,7 +1,7 @@
 // Charts are SVG stretched to their box, with labels in HTML so that text keeps its shape.
 
 import { h } from './dom.js';
-import { clock, rate } from './format.js';
+import { clock, compact } from './format.js';
 
 const size = 1000;
 const canvas = { viewBox: `0 0 ${size} ${size}`, preserveAspectRatio: 'none', 'aria-hidden': 'true' };
@@ -48,7 +48,7 @@ export function stackedChart({ samples, sources, markedTime, mark }) {
   const quarters = [0, 0.25, 0.5, 0.75, 1];
   const markedX = across(markedTime) * size;
   return h('div.chart', { role: 'img', 'aria-label': `Reads a second by source, from ${clock(first)} to ${clock(last)}` },
-    h('div.y-axis', quarters.map((share) => h('span', rate(share * top)))),
+    h('div.y-axis', quarters.map((share) => h('span', compact(share * top)))),
     h('svg', { ...canvas, onpointermove, onpointerleave: () => mark() },
       quarters.map((share) => h('line.grid', { x2: size, y1: share * size, y2: share * size })),
       sources.map(band).reverse(),

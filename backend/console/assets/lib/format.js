@@ -5,7 +5,8 @@ const short = new Intl.NumberFormat('en', { notation: 'compact', maximumSignific
 
 // exact keeps every digit of an int64, whether it came as a number or as a string.
 export const exact = (n) => whole.format(BigInt(n));
-export const rate = (n) => (n < 1e4 ? whole.format(Math.round(n)) : short.format(n));
+export const compact = (n) => short.format(n);
+export const rate = (n) => (n < 1e5 ? whole.format(Math.round(n)) : compact(n));
 export const count = (n, noun, plural = `${noun}s`) => `${exact(n)} ${Number(n) === 1 ? noun : plural}`;
 
 export function percent(part, total) {

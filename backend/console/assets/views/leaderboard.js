@@ -13,20 +13,20 @@ import { askToLiftBan, showMember } from './member.js';
 import { pinButton } from './pins.js';
 
 const pageSize = 20;
-const subBoardPageSize = 8;
+const listSize = 8;
 
 // leaderboardView shows the sub-board that query addresses, as it would a read. Without a query it follows the
 // current period, and on a board with dimensions it starts at a sub-board that exists.
 export function leaderboardView(rankID, query) {
-  const cursors = new Cursors();
+  const [cursors, banCursors] = [new Cursors(), new Cursors()];
   let start = 1;
 
   const board = new Latest(async () => get(route`boards/${rankID}`));
-  const bans = new Latest(async () => (await get(route`boards/${rankID}/bans`)).bans);
-  const subBoards = new Latest(async () => get(route`boards/${rankID}/sub-boards`, { limit: subBoardPageSize, after: cursors.current }));
+  const bans = new Latest(async () => get(route`boards/${rankID}/bans`, { limit: listSize, after: banCursors.current }));
+  const subBoards = new Latest(async () => get(route`boards/${rankID}/sub-boards`, { limit: listSize, after: cursors.current }));
   const range = new Latest(async () => {
     if (!board.value) await board.refresh();
-    return isAddressed() ? get(route`boards/${rankID}/range`, { ...query, start, limit: pageSize }) : null;
+    return isAddressed() ? get('rank/range', { ...query, rank_id: rankID, start, limit: pageSize }) : null;
   });
 
   const names = () => board.value?.dimensions ?? [];
@@ -85,9 +85,9 @@ export function leaderboardView(rankID, query) {
     list.length === 0 ? placeholder('None has been written to.') : h('ul.list', list.map((entry) => h('li', { key: entry.type_id },
       h('a', { href: subBoardLink(rankID, entry), 'aria-current': entry.type_id === range.value?.type_id && 'true' },
         dimensions(entry.dimensions),
-        h('span.second', `${period(entry, board.value.timezone)} · ${count(entry.total, 'member')}`))))));
+        h('span.second', `${period(entry, board.value.timezone)} · ${entry.archived ? 'archived' : count(entry.total, 'member')}`))))));
 
-  const banList = (list) => card({ title: 'Banned', note: 'Hidden from every unsettled sub-board' },
+  const banList = ({ bans: list, next }) => card({ title: 'Banned', actions: banCursors.pager('bans', next, refresh) },
     h('ul.list', list.map(({ item_id: itemID }) => h('li.row', { key: itemID },
       id(itemID), button('Lift', () => askToLiftBan(rankID, itemID), { class: 'small', 'aria-label': `Lift the ban on ${itemID}` })))));
 
@@ -108,7 +108,10 @@ export function leaderboardView(rankID, query) {
         h('div.stack', range.value
           ? standings(range.value)
           : card({ title: 'Standings' }, placeholder(isAddressed() ? 'Nothing to show yet.' : 'Give each dimension a value to see its standings.'))),
-        h('div.stack', picker(range.value), bans.value?.length > 0 && banList(bans.value), subBoards.value && subBoardList(subBoards.value))),
+        h('div.stack',
+          picker(range.value),
+          (bans.value?.bans.length > 0 || banCursors.current) && banList(bans.value),
+          subBoards.value && subBoardList(subBoards.value))),
     ];
   };
 
@@ -124,8 +127,8 @@ function nickname(meta) {
 function repairButtons(rankID, typeID) {
   const verify = attempt(async () => {
     const reply = await post(route`boards/${rankID}/verify`, { type_id: typeID });
-    if (reply.consistent) toast(`Redis agrees with SQL on ${count(reply.members, 'member')}.`);
-    else toast(`Redis differs from SQL: ${reply.detail}`, 'bad');
+    if (!reply.consistent) toast(`Redis differs from SQL: ${reply.detail}`, 'bad');
+    else toast(reply.resident ? `Redis agrees with SQL on ${count(reply.members, 'member')}.` : `${reply.detail}.`);
   });
   const rebuild = () => ask({
     title: 'Rebuild this sub-board?',

@@ -7,22 +7,22 @@ import { exact, moment } from '../lib/format.js';
 import { Latest, done } from '../lib/live.js';
 import { Cursors, badge, button, card, failure, field, id, table } from '../lib/widgets.js';
 
+const pageSize = 50;
 const kinds = { score: 'Score', carry_over: 'Carry-over', correction: 'Correction', removal: 'Removal' };
 
 // showMember acts on typeID, the sub-board that was on screen, even if a new period begins meanwhile.
 export function showMember(board, typeID, itemID) {
   const rankID = board.rank_id;
-  const address = { type_id: typeID };
-  const path = () => route`boards/${rankID}/members/${itemID}`;
+  const address = { type_id: typeID, item_id: itemID };
+  const path = route`boards/${rankID}/members/-`;
   const cursors = new Cursors();
 
   const member = new Latest(async () => {
-    const [position, history, { bans }] = await Promise.all([
-      get(route`boards/${rankID}/position`, { ...address, item_id: itemID, around: 0 }),
-      get(`${path()}/history`, { ...address, after: cursors.current }),
-      get(route`boards/${rankID}/bans`),
+    const [position, history] = await Promise.all([
+      get('rank/position', { ...address, rank_id: rankID, around: 0 }),
+      get(`${path}/history`, { ...address, newest_first: true, limit: pageSize, after: cursors.current }),
     ]);
-    return { position, history, isBanned: bans.some((ban) => ban.item_id === itemID) };
+    return { position, history };
   });
   const reload = () => member.refresh().then(drawer.draw);
   const changed = (message) => {
@@ -30,13 +30,13 @@ export function showMember(board, typeID, itemID) {
     reload();
   };
 
-  const correct = (item) => ask({
+  const correct = (current) => ask({
     title: 'Correct the score',
     text: ['The total of ', id(itemID), ' on this sub-board becomes exactly this. The correction stays in their history.'],
-    fields: () => field({ name: 'score', label: 'Score', value: item?.score, required: true, wide: true }),
+    fields: () => field({ name: 'score', label: 'Score', value: current, required: true, wide: true }),
     verb: 'Correct',
     action: async ({ score }) => {
-      await put(path(), address, { score: score.trim() });
+      await put(path, address, { score: score.trim() });
       changed('The score is corrected.');
     },
   });
@@ -47,7 +47,7 @@ export function showMember(board, typeID, itemID) {
     verb: 'Remove',
     danger: true,
     action: async () => {
-      await remove(path(), address);
+      await remove(path, address);
       changed('The member is removed.');
     },
   });
@@ -58,22 +58,23 @@ export function showMember(board, typeID, itemID) {
     verb: 'Ban',
     danger: true,
     action: async () => {
-      await put(route`boards/${rankID}/bans/${itemID}`);
+      await put(route`boards/${rankID}/bans/-`, { item_id: itemID });
       changed('The member is banned.');
     },
   });
 
-  const details = ({ position, history, isBanned }) => {
+  const details = ({ position, history }) => {
+    const { score, banned: isBanned } = history;
     const { item, to_overtake: gap } = position;
     const figure = (label, value) => h('div.tile', h('dt', label), h('dd.value', (value ?? null) === null ? '–' : exact(value)));
     return [
-      h('dl.tiles', figure('Rank', item?.rank), figure('Score', item?.score), figure('To overtake', gap)),
+      h('dl.tiles', figure('Rank', item?.rank), figure('Score', score), figure('To overtake', gap)),
       h('div.actions',
-        !position.final && [button('Correct score', () => correct(item)), item && button('Remove', drop, { class: 'danger-text' })],
+        !position.final && [button('Correct score', () => correct(score)), score !== null && button('Remove', drop, { class: 'danger-text' })],
         isBanned ? button('Lift ban', () => askToLiftBan(rankID, itemID, reload)) : button('Ban', ban, { class: 'danger-text' }),
         isBanned && badge('bad', 'Banned'),
         position.final && badge('plain', 'Settled')),
-      card({ title: 'History', note: `Times are in ${board.timezone ?? 'UTC'}`, actions: cursors.pager('writes', history.next, reload) },
+      card({ title: 'History', note: `Newest first. Times are in ${board.timezone ?? 'UTC'}`, actions: cursors.pager('writes', history.next, reload) },
         historyTable(history.writes, board.timezone ?? 'UTC')),
     ];
   };
@@ -103,7 +104,7 @@ export function askToLiftBan(rankID, itemID, lifted) {
     text: [id(itemID), ' returns with all that they have scored, during the ban too.'],
     verb: 'Lift ban',
     action: async () => {
-      await remove(route`boards/${rankID}/bans/${itemID}`);
+      await remove(route`boards/${rankID}/bans/-`, { item_id: itemID });
       done('The ban is lifted.');
       lifted?.();
     },

@@ -44,7 +44,7 @@ export function overviewView() {
       readsCard(fleet, markedTime, mark),
       shortened({ title: 'Hottest sub-boards', note: 'Held in memory, summed over the pods' }, hotKeyList(fleet)),
       shortened({ title: 'Sidecars', note: 'Those in trouble come first' }, sidecarList(fleet)),
-      fleet.repairs.length > 0 && shortened({ title: 'Repairs under way', note: 'Being brought up to date in Redis' }, repairList(fleet)),
+      fleet.repairs.length > 0 && shortened({ title: 'Repairs under way', note: `${exact(fleet.repairs_pending)} to bring up to date in Redis` }, repairList(fleet)),
     ],
   };
 }
@@ -80,7 +80,7 @@ function tiles(fleet) {
     holdsCopies
       ? tile('Oldest copy', fleet.oldest_copy_ms > staleCopyMs ? 'warn' : 'good', span(fleet.oldest_copy_ms), 'on any pod')
       : tile('Oldest copy', 'plain', 'None', 'no pod serves a copy'),
-    tile('Reads a second', 'plain', rate(total(reads)), `${percent(reads.hot + reads.snapshot, total(reads))} without leaving the pod`));
+    tile('Reads a second', 'plain', rate(total(reads)), `${percent(reads.hot + reads.snapshot, total(reads))} from memory`));
 }
 
 function readsCard(fleet, markedTime, mark) {
@@ -114,7 +114,7 @@ function hotKeyList(fleet) {
       { title: 'Members', class: 'number', cell: (key) => exact(key.members) },
       { title: 'Pods', class: 'number', cell: (key) => key.pods },
       { title: 'Copy age', class: 'number', cell: (key) => span(key.age_ms) },
-      { title: 'Pin', class: 'end pinning', hidden: true, cell: (key) => pinButton(key.rank_id, key.dimensions) },
+      { title: 'Pin', class: 'end pinning', hidden: true, cell: (key) => key.dimensions && pinButton(key.rank_id, key.dimensions) },
     ],
   };
 }

@@ -12,6 +12,13 @@ CREATE TABLE IF NOT EXISTS catalog (
 ) ENGINE = InnoDB;
 INSERT IGNORE INTO catalog VALUES (1, 1);
 
+-- One row for each backend: what sidecars have lately told it about themselves.
+CREATE TABLE IF NOT EXISTS reports (
+  backend      VARBINARY(64) NOT NULL PRIMARY KEY,
+  published_at BIGINT        NOT NULL,
+  reports      MEDIUMBLOB    NOT NULL
+) ENGINE = InnoDB;
+
 -- rank_id is NULL from a board's deletion until the last of its rows has gone.
 CREATE TABLE IF NOT EXISTS boards (
   uid     BIGINT NOT NULL PRIMARY KEY,

@@ -1,0 +1,77 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// checkDeclared finds what is wrong with the boards file itself, which needs no store and stops start-up.
+func (b *Backend) checkDeclared() error {
+	for _, board := range b.options.Declared.Boards {
+		if _, err := b.parseBoard(board.Name, board.Body); err != nil {
+			return fmt.Errorf("--boards: board %q: %w", board.Name, err)
+		}
+	}
+	for _, pin := range b.options.Declared.Pins {
+		if _, err := parsePin(pin.Name, pin.Body); err != nil {
+			return fmt.Errorf("--boards: pin %q: %w", pin.Name, err)
+		}
+	}
+	return nil
+}
+
+// declaration is a board or pin of the boards file that is still to be applied.
+type declaration struct {
+	title string
+	apply func(context.Context) error
+}
+
+func (b *Backend) declarations() []declaration {
+	var all []declaration
+	for _, board := range b.options.Declared.Boards {
+		all = append(all, declaration{"Board " + board.Name, func(ctx context.Context) error {
+			_, err := b.saveBoard(ctx, board.Name, board.Body)
+			return err
+		}})
+	}
+	for _, pin := range b.options.Declared.Pins {
+		all = append(all, declaration{"Pin " + pin.Name, func(ctx context.Context) error {
+			_, _, err := b.savePin(ctx, pin.Name, pin.Body)
+			return err
+		}})
+	}
+	return all
+}
+
+// declare applies the boards file. It calls tried when it is done or has to wait for a store, which it does
+// for as long as it takes. What the stored data forbids becomes a fault in the status and does not stop the
+// backend: every backend has the same file, so that would take all the other boards down with it.
+func (b *Backend) declare(ctx context.Context, tried func()) {
+	defer tried()
+	var faults []string
+	for left := b.declarations(); len(left) > 0; {
+		var again []declaration
+		for _, d := range left {
+			attempt, cancel := context.WithTimeout(ctx, briefly)
+			problem := rank.AsProblem(d.apply(attempt))
+			cancel()
+			switch {
+			case problem == nil:
+			case problem.Temporary() || len(again) > 0: // a pin may only lack a board that is waiting
+				again = append(again, d)
+				tried()
+			default:
+				b.options.Log.Error("part of --boards was refused", "part", d.title, "error", problem)
+				faults = append(faults, fmt.Sprintf("%s of --boards was refused: %s.", d.title, problem))
+				b.undeclared.Store(new(faults))
+			}
+		}
+		if left = again; len(left) > 0 && !chore.Sleep(ctx, time.Second) {
+			return
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/backend/fleet"
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/peer"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/status"
+)
+
+const (
+	// maxReportBytes leaves room for a sidecar that holds the most pins there can be.
+	maxReportBytes  = 256 << 10
+	maxRepairsShown = 100
+)
+
+func (b *Backend) handleStatus() {
+	b.handle("GET /admin/status", api.Admin, briefly, b.serveStatus)
+	peer.Report.Serve(b.router, func(report status.Report) (status.Receipt, error) {
+		// One report that JSON cannot hold would keep all the others from being shared or shown.
+		if encoded, err := json.Marshal(report); err != nil || len(encoded) > maxReportBytes {
+			return status.Receipt{}, rank.Malformed.At("body", "must be a report of at most %d bytes, with valid text and numbers", maxReportBytes)
+		}
+		return b.fleet.Receive(report), nil
+	})
+}
+
+// serveStatus waits on no store, since it is asked most when one is down.
+func (b *Backend) serveStatus(_ context.Context, request *fasthttp.RequestCtx) error {
+	withHistory, err := flag(request, "history")
+	if err = cmp.Or(api.Only(request, "history"), err); err != nil {
+		return err
+	}
+	s := b.fleet.Summary(withHistory)
+	s.Version = b.options.Version
+	s.Stores = append(health(status.Redis, b.options.Redis, b.repairs.Health), health(status.SQL, b.options.DBs, b.catalog.Health)...)
+	b.addDimensions(s.HotKeys)
+	pending := b.repairs.Pending()
+	s.RepairsPending = len(pending)
+	for _, sub := range pending[:min(len(pending), maxRepairsShown)] {
+		s.Repairs = append(s.Repairs, status.Repair{RankID: sub.Board.ID, TypeID: sub.TypeID})
+	}
+	s.Faults = fleet.Faults(s)
+	if undeclared := b.undeclared.Load(); undeclared != nil {
+		s.Faults = append(s.Faults, *undeclared...)
+	}
+	return api.Reply(request, fasthttp.StatusOK, s)
+}
+
+func health[S any](kind status.StoreKind, stores map[string]S, check func(name string) error) []status.Store {
+	var list []status.Store
+	for _, name := range slices.Sorted(maps.Keys(stores)) {
+		store := status.Store{Kind: kind, Name: name, Up: true}
+		if err := check(name); err != nil {
+			store.Up, store.Error = false, err.Error()
+		}
+		list = append(list, store)
+	}
+	return list
+}
+
+// addDimensions takes each type_id apart, except for a board that has been deleted since it was reported.
+func (b *Backend) addDimensions(keys []status.FleetHotKey) {
+	for i, key := range keys {
+		board := b.catalog.Current().Board(key.RankID)
+		if board == nil {
+			continue
+		}
+		if sub, err := board.ParseSub(key.TypeID); err == nil {
+			keys[i].PeriodStart, keys[i].Dimensions = sub.Period.Start, showSubBoard(sub, rank.Head{}).Dimensions
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package proxy
+
+import (
+	"context"
+	"crypto/rand"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/chore"
+	"github.com/sideboard/sideboard/internal/peer"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/status"
+)
+
+const (
+	// newsInterval is how often the sidecar looks for a pin that has become warm, which it reports out of turn.
+	newsInterval    = 200 * time.Millisecond
+	maxReportedKeys = 32
+)
+
+// reporter tells the backend how the sidecar is doing. It reads only what the metrics read, so it adds nothing
+// to a request.
+type reporter struct {
+	*Proxy
+	last status.Report
+	due  time.Time
+	// counts are the reads so far, as of counted.
+	counts  [4]uint64
+	counted time.Time
+}
+
+// keepReporting reports at the pace that the backend asks for, and a last time when ctx ends.
+func (p *Proxy) keepReporting(ctx context.Context) {
+	name, _ := os.Hostname() // the id is enough to tell sidecars apart
+	now := time.Now()
+	r := &reporter{Proxy: p, counted: now, last: status.Report{ID: rand.Text(), Name: name, Version: p.options.Version, StartedAt: now.Unix()}}
+	chore.Every(ctx, newsInterval, func() {
+		if warm := p.warmPins(); !slices.Equal(warm, r.last.WarmPins) || time.Until(r.due) < newsInterval/2 {
+			r.last.WarmPins = warm
+			r.send(ctx)
+		}
+	})
+	farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), peer.Report.Timeout)
+	defer cancel()
+	r.last.Stopping = true
+	r.send(farewell)
+}
+
+// send goes around the breaker, and drops a report that fails: the next one says all that this one did.
+func (r *reporter) send(ctx context.Context) {
+	keys := r.hotKeys()
+	r.last.HotKeys = keys[:min(len(keys), maxReportedKeys)]
+	r.last.HotSubBoards = r.cache.Len()
+	r.last.OldestCopyMs = r.oldestCopy().Milliseconds()
+	replicas, snapshots, _ := shares(r.options.Memory)
+	r.last.MemoryBytes, r.last.BudgetBytes = int64(r.cache.Bytes()+r.snapshots.Bytes()), int64(replicas+snapshots)
+	r.last.OpenBreakers = nil
+	for _, breaker := range r.breakers() {
+		if breaker.Open() {
+			r.last.OpenBreakers = append(r.last.OpenBreakers, breaker.Target)
+		}
+	}
+	slices.Sort(r.last.OpenBreakers)
+	r.measureReads()
+	receipt, _, _ := peer.Report.Send(ctx, r.backend.client, r.last)
+	r.due = time.Now().Add(max(time.Duration(receipt.NextMs)*time.Millisecond, time.Second))
+}
+
+// measureReads keeps the last rates when too little time has passed to measure new ones.
+func (r *reporter) measureReads() {
+	seconds := time.Since(r.counted).Seconds()
+	if seconds < 0.5 {
+		return
+	}
+	rate := func(source api.Source) float64 {
+		before := r.counts[source]
+		r.counts[source] = r.metrics.Reads(source)
+		return math.Round(float64(r.counts[source]-before)/seconds*10) / 10
+	}
+	r.counted = time.Now()
+	r.last.Reads = status.Reads{Hot: rate(api.Hot), Redis: rate(api.Redis), DB: rate(api.DB), Snapshot: rate(api.Snapshot)}
+}
+
+// warmPins lists the digests of the pins whose named sub-boards are all in memory.
+func (p *Proxy) warmPins() []uint32 {
+	cold := func(sub rank.Sub) bool {
+		e := p.cache.Get(sub.Address(), sub.Hash())
+		return e == nil || e.View() == nil
+	}
+	var warm []uint32
+	for digest, subs := range p.pins.Load().NamedBy {
+		if !slices.ContainsFunc(subs, cold) {
+			warm = append(warm, digest)
+		}
+	}
+	slices.Sort(warm)
+	return warm
+}
