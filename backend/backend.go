@@ -16,6 +16,8 @@ import (
 
 	"github.com/sideboard/sideboard/backend/catalog"
 	"github.com/sideboard/sideboard/backend/fleet"
+	"github.com/sideboard/sideboard/backend/intake"
+	"github.com/sideboard/sideboard/backend/intake/queue"
 	"github.com/sideboard/sideboard/backend/repair"
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/backend/truth"
@@ -35,6 +37,8 @@ type Options struct {
 	ServiceToken, AdminToken string
 	// Declared is the boards and pins to apply at start.
 	Declared boardsfile.File
+	// Queues carry events to score.
+	Queues []queue.Queue
 	// Memory is the whole process's budget in bytes.
 	Memory  int
 	Version string
@@ -56,6 +60,7 @@ type Backend struct {
 	fleet   *fleet.Fleet
 	// undeclared says, a sentence each, which of the declared boards and pins could not be applied.
 	undeclared atomic.Pointer[[]string]
+	intake     *intake.Intake
 }
 
 // New makes a backend. It needs neither SQL nor Redis to be up.
@@ -74,6 +79,7 @@ func New(options Options) *Backend {
 	b.handleMembers()
 	b.handlePins()
 	b.handleStatus()
+	b.handleEvents()
 
 	for name := range options.DBs {
 		b.registerStore("sql", name, b.catalog.Health)
@@ -129,5 +135,6 @@ func (b *Backend) Run(ctx context.Context, server *api.Server) error {
 	starting.Add(1)
 	running.Go(func() { b.declare(work, sync.OnceFunc(starting.Done)) })
 	starting.Wait()
+	running.Go(func() { b.intake.Run(work) })
 	return server.Serve(ctx, b.router, b.options.Metrics)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/sideboard/sideboard/backend/catalog"
+	"github.com/sideboard/sideboard/backend/intake/rules"
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/chore"
 	"github.com/sideboard/sideboard/internal/rank"
@@ -88,7 +89,7 @@ func (b *Backend) parseBoard(id string, body []byte) (*rank.Board, error) {
 	if b.options.Redis[board.RedisStore] == nil {
 		return nil, rank.Refused.At("redis_store", "must be one of the backend's --redis names: %q", slices.Sorted(maps.Keys(b.options.Redis)))
 	}
-	return board, nil
+	return board, rules.Check(board)
 }
 
 // previewBoard checks a definition without saving it, and says where a write to such a board would land.

@@ -21,6 +21,7 @@ type backendCommand struct {
 	Boards    string   `env:"SIDEBOARD_BOARDS" placeholder:"FILE" help:"Boards and pins to apply at start, in YAML or JSON."`
 
 	sharedFlags `embed:""`
+	queueFlags  `embed:""`
 
 	AdminToken     string `env:"SIDEBOARD_ADMIN_TOKEN" placeholder:"TOKEN" help:"The bearer token for /admin/."`
 	AdminTokenFile string `env:"SIDEBOARD_ADMIN_TOKEN_FILE" placeholder:"FILE" help:"A file that holds the admin token."`
@@ -43,6 +44,9 @@ func (c *backendCommand) Run(ctx context.Context) (err error) {
 		if options.Declared, err = boardsfile.Read(c.Boards); err != nil {
 			return fmt.Errorf("--boards: %w", err)
 		}
+	}
+	if options.Queues, err = c.queues(); err != nil {
+		return err
 	}
 	listening := c.server(c.Listen, c.OpsListen)
 	if c.TLSCert != "" {

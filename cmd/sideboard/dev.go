@@ -27,12 +27,17 @@ type devCommand struct {
 	NoDemo    bool     `env:"SIDEBOARD_NO_DEMO" help:"Add no demo rooms or traffic."`
 
 	cacheFlags   `embed:""`
+	queueFlags   `embed:""`
 	processFlags `embed:""`
 }
 
 func (c *devCommand) Run(ctx context.Context, out io.Writer) error {
 	if exposed := api.Exposed(each(c.Listen)); exposed != "" {
 		return fmt.Errorf("--listen %s is beyond loopback, and dev asks for no token: run backend and proxy for that", exposed)
+	}
+	queues, err := c.queues()
+	if err != nil {
+		return err
 	}
 	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
 		return fmt.Errorf("--data-dir: %w", err)
@@ -66,7 +71,7 @@ func (c *devCommand) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	service := backend.New(backend.Options{
-		DBs: map[string]*store.DB{rank.DefaultStore: db}, Redis: redis, Memory: int(c.Memory) / 2,
+		DBs: map[string]*store.DB{rank.DefaultStore: db}, Redis: redis, Queues: queues, Memory: int(c.Memory) / 2,
 		Version: buildVersion(), Log: log.With("part", "backend"), Metrics: prometheus.NewRegistry(),
 	})
 	embedded.Handle(service.Router())

@@ -31,6 +31,8 @@ var Statuses = map[rank.Code]int{
 	rank.KeyReused:        fasthttp.StatusUnprocessableEntity,
 	rank.Overflow:         fasthttp.StatusUnprocessableEntity,
 	rank.Settled:          fasthttp.StatusUnprocessableEntity,
+	rank.RuleFailed:       fasthttp.StatusUnprocessableEntity,
+	rank.NoRule:           fasthttp.StatusUnprocessableEntity,
 	rank.Refused:          fasthttp.StatusUnprocessableEntity,
 	rank.Internal:         fasthttp.StatusInternalServerError,
 	rank.Unavailable:      fasthttp.StatusServiceUnavailable,

@@ -158,6 +158,11 @@ func (m *Metrics) ReplyOutcomes(ctx *fasthttp.RequestCtx, outcomes []rank.Outcom
 
 // replyBatch answers with n results, each a problem or else what result writes.
 func (m *Metrics) replyBatch(ctx *fasthttp.RequestCtx, n int, problem func(i int) *rank.Problem, result func(b []byte, i int) []byte) {
+	m.replyLabelled(ctx, n, problem, result, func(b []byte, _ int) []byte { return b })
+}
+
+// replyLabelled is replyBatch with further fields, which label writes, in every result.
+func (m *Metrics) replyLabelled(ctx *fasthttp.RequestCtx, n int, problem func(i int) *rank.Problem, result, label func(b []byte, i int) []byte) {
 	failed, status := 0, fasthttp.StatusOK
 	for i := range n {
 		if p := problem(i); p != nil {
@@ -176,6 +181,7 @@ func (m *Metrics) replyBatch(ctx *fasthttp.RequestCtx, n int, problem func(i int
 		} else {
 			b = result(b, i)
 		}
+		b = append(label(b[:len(b)-1], i), '}')
 	}
 	ctx.Response.SwapBody(append(b, "]}"...))
 }

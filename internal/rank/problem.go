@@ -25,6 +25,7 @@ const (
 	Overflow         Code = "overflow"
 	Settled          Code = "settled"
 	RuleFailed       Code = "rule_failed"
+	NoRule           Code = "no_rule"
 	Refused          Code = "refused"
 	Internal         Code = "internal"
 	Unavailable      Code = "unavailable"

@@ -43,8 +43,8 @@ func parseAddress(raw, scheme, pathName string, options ...string) (address, err
 	if a.query, err = parseOptions(u.RawQuery, append(options, "group", "since", "ca", "cert", "key")); err != nil {
 		return address{}, err
 	}
-	if a.group = cmp.Or(a.query.Get("group"), "sideboard"); !groupName.MatchString(a.group) {
-		return address{}, fmt.Errorf("group %q must be 1-128 of A-Z a-z 0-9 _ . -", a.group)
+	if a.group = cmp.Or(a.query.Get("group"), "sideboard"); !groupName.MatchString(a.group) || strings.Contains(a.group+"-", GroupSuffix) {
+		return address{}, fmt.Errorf("group %q must be 1-128 of A-Z a-z 0-9 _ . -, with no - doubled or last", a.group)
 	}
 	if a.query.Has("since") {
 		// A query reads the + of a zone offset as a space.

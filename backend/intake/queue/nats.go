@@ -28,9 +28,6 @@ func ParseNATS(raw string) (*NATS, error) {
 	if strings.ContainsAny(a.path, ".*>/\\, \t\r\n") {
 		return nil, fmt.Errorf("%q is not a stream's name; a subject goes in ?subject=", a.path)
 	}
-	if strings.Contains(a.group, ".") {
-		return nil, fmt.Errorf("group %q: NATS allows no dot in a consumer's name", a.group)
-	}
 	// The caller joins again after any error, which also makes the consumer again if it was lost.
 	options := []nats.Option{nats.Name("sideboard"), nats.NoReconnect(), nats.PingInterval(10 * time.Second)}
 	if password, ok := a.user.Password(); ok {
@@ -65,7 +62,8 @@ func (n *NATS) Join(ctx context.Context, group string) (Member, error) {
 	if m.conn, err = nats.Connect(strings.Join(n.address.hosts, ","), append([]nats.Option{onError}, n.options...)...); err != nil {
 		return nil, err
 	}
-	if m.consumer, err = n.consumer(ctx, m.conn, strings.ReplaceAll(group, ".", "_")); err == nil {
+	name := strings.ReplaceAll(group, ".", "~") // NATS allows no dot
+	if m.consumer, err = n.consumer(ctx, m.conn, name); err == nil {
 		m.pull, err = m.consumer.Consume(m.receive,
 			jetstream.PullMaxMessages(maxBatch),
 			jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { m.fail(err) }))

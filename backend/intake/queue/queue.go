@@ -16,6 +16,9 @@ const (
 	leaveTimeout = 3 * time.Second
 )
 
+// GroupSuffix is in no group that a URL names, so the groups made by adding to one with it are all distinct.
+const GroupSuffix = "--"
+
 // Queue is a topic or stream at a broker.
 type Queue interface {
 	// Name is "kafka/TOPIC" or "nats/STREAM". It holds no credentials.

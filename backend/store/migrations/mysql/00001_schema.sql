@@ -117,3 +117,21 @@ CREATE TABLE IF NOT EXISTS beats (
   name VARBINARY(64) NOT NULL PRIMARY KEY,
   beat BIGINT        NOT NULL
 ) ENGINE = InnoDB;
+
+-- Events that could not be scored, in the default store. id is a hash of rank_id
+-- and the event, whose whole length is size.
+CREATE TABLE IF NOT EXISTS failed_events (
+  id          BINARY(32)      NOT NULL PRIMARY KEY,
+  failed_at   BIGINT          NOT NULL,
+  rank_id     VARBINARY(64)   NOT NULL,
+  source      VARBINARY(128)  NOT NULL,
+  event_id    VARBINARY(255)  NOT NULL,
+  code        VARBINARY(64)   NOT NULL,
+  detail      VARBINARY(1000) NOT NULL,
+  origin      VARBINARY(512)  NOT NULL,
+  received_at BIGINT          NOT NULL,
+  attempts    INT             NOT NULL,
+  size        INT             NOT NULL,
+  body        MEDIUMBLOB      NOT NULL,
+  KEY failed_in_order (failed_at, id, rank_id, code)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;

@@ -50,3 +50,10 @@ CREATE TABLE bans (
 CREATE INDEX bans_pending ON bans (pending);
 
 CREATE TABLE beats (name BLOB PRIMARY KEY, beat INTEGER NOT NULL) STRICT;
+
+CREATE TABLE failed_events (
+  id BLOB PRIMARY KEY, failed_at INTEGER NOT NULL, rank_id BLOB NOT NULL, source BLOB NOT NULL, event_id BLOB NOT NULL,
+  code BLOB NOT NULL, detail BLOB NOT NULL, origin BLOB NOT NULL, received_at INTEGER NOT NULL,
+  attempts INTEGER NOT NULL, size INTEGER NOT NULL, body BLOB NOT NULL
+) STRICT;
+CREATE INDEX failed_in_order ON failed_events (failed_at, id, rank_id, code);
