@@ -39,7 +39,7 @@ func (reader) Recall(*api.Read) bool { return false }
 
 func (b reader) Fetch(r *api.Read) error {
 	sub := r.Sub()
-	if redis := b.repairs.Trusted(r.Board); redis != nil {
+	if redis := b.repairs.Trusted(sub); redis != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
 		defer cancel()
 		lookup := &zset.Lookup{Sub: sub, Query: &r.Query, Result: &r.Result}

@@ -61,7 +61,7 @@ func (b *boards) refresh() { _ = b.loads.Do(struct{}{}) }
 func (b *boards) follow() {
 	confirmed := b.confirmed.Load()
 	due := confirmed == nil || time.Since(*confirmed) > time.Second
-	for _, link := range b.redis {
+	for link := range mastersOf(b.redis) {
 		state := link.state.Load()
 		due = due || link.breaker.Open() || state.revision != b.Current().Revision || time.Since(state.pulses[rank.DefaultStore]) > 2*time.Second
 	}
@@ -96,10 +96,10 @@ func (b *boards) load(ctx context.Context) {
 }
 
 func (b *boards) loadMirror(ctx context.Context) {
-	for _, link := range b.redis {
+	for link := range mastersOf(b.redis) {
 		if held := b.Current(); !link.breaker.Open() && (held.Revision == 0 || link.state.Load().revision > held.Revision) {
 			ctx, cancel := context.WithTimeout(ctx, redisTimeout)
-			if mirrored, err := link.store.Mirrored(ctx); err == nil && mirrored.Revision > held.Revision {
+			if mirrored, err := link.node.Mirrored(ctx); err == nil && mirrored.Revision > held.Revision {
 				b.current.Store(mirrored)
 			}
 			cancel()

@@ -70,7 +70,7 @@ func (p *Proxy) review(e *cache.Entry, named bool, now time.Time) {
 	pinned := named || p.pins.Load().Match(e.Sub.Address(), now) && e.Idle(now) < pinPatience
 	e.Pinned.Store(pinned)
 	// While Redis is unusable a whole copy is worth more than the head that a snapshot would keep.
-	if !pinned && p.heat.Cooled(e.Key, e.Admitted.UnixNano(), now.UnixNano()) && (!e.Deep() || p.redis[e.Sub.Board.RedisStore].vouchedFor(e.Sub.Board)) {
+	if !pinned && p.heat.Cooled(e.Key, e.Admitted.UnixNano(), now.UnixNano()) && (!e.Deep() || p.redis[e.Sub.Board.RedisStore].vouchedFor(e.Sub)) {
 		p.cache.Remove(e)
 		return
 	}

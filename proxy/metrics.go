@@ -23,19 +23,24 @@ func (p *Proxy) registerMetrics() {
 	gauge("sideboard_snapshot_bytes", "Memory taken by snapshots.", nil, func() float64 { return float64(p.snapshots.Bytes()) })
 	gauge("sideboard_memory_budget_bytes", "The process's --memory.", nil, func() float64 { return float64(p.options.Memory) })
 	gauge("sideboard_oldest_copy_seconds", "Age of the oldest copy that is being read.", nil, func() float64 { return p.oldestCopy().Seconds() })
+	p.options.Metrics.MustRegister(prometheus.CollectorFunc(p.collectBreakers))
+}
+
+// collectBreakers lists the breakers afresh, since Redis's masters come and go.
+func (p *Proxy) collectBreakers(metrics chan<- prometheus.Metric) {
+	desc := prometheus.NewDesc("sideboard_breaker_open", "1 while calls to the target are being avoided.", []string{"target"}, nil)
 	for _, b := range p.breakers() {
-		gauge("sideboard_breaker_open", "1 while calls to the target are being avoided.", prometheus.Labels{"target": b.Target}, func() float64 {
-			if b.Open() {
-				return 1
-			}
-			return 0
-		})
+		var open float64
+		if b.Open() {
+			open = 1
+		}
+		metrics <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, open, b.Target)
 	}
 }
 
 func (p *Proxy) breakers() []*fallback.Breaker {
 	breakers := []*fallback.Breaker{p.backend.breaker}
-	for _, link := range p.redis {
+	for link := range mastersOf(p.redis) {
 		breakers = append(breakers, link.breaker)
 	}
 	return breakers

@@ -127,14 +127,14 @@ func (p *Proxy) Run(ctx context.Context, server *api.Server) error {
 	looked := make(chan struct{})
 	running.Go(func() {
 		p.boards.refresh()
+		var looking sync.WaitGroup
 		for _, link := range p.redis {
-			link.poll(work, p.boards.Current())
+			looking.Add(1)
+			running.Go(func() { link.run(work, p.boards, looking.Done) })
 		}
+		looking.Wait()
 		close(looked)
-		running.Go(func() { chore.Every(work, pollInterval, p.boards.follow) })
-		for _, link := range p.redis {
-			running.Go(func() { chore.Every(work, pollInterval, func() { link.poll(work, p.boards.Current()) }) })
-		}
+		chore.Every(work, pollInterval, p.boards.follow)
 	})
 	running.Go(func() { p.cache.Run(work) })
 	running.Go(func() { p.tend(work) })

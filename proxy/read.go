@@ -40,7 +40,7 @@ func (p *Proxy) Fetch(r *api.Read) error {
 		}
 	}
 	redis := p.redis[r.Board.RedisStore]
-	vouched, err := redis.vouchedFor(r.Board), errNotVouched
+	vouched, err := redis.vouchedFor(sub), errNotVouched
 	if vouched {
 		if err = readRedis(redis, sub, r, floor, hot); err == nil {
 			return nil

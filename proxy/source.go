@@ -3,8 +3,10 @@ package proxy
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/sideboard/sideboard/internal/merge"
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
@@ -17,7 +19,7 @@ func (s source) Fetch(ctx context.Context, asks []rank.Ask) []rank.Delta {
 	deltas := make([]rank.Delta, len(asks))
 	var vouched, unvouched []int
 	for i, a := range asks {
-		if s.redis[a.Sub.Board.RedisStore].vouchedFor(a.Sub.Board) {
+		if s.redis[a.Sub.Board.RedisStore].vouchedFor(a.Sub) {
 			vouched = append(vouched, i)
 		} else {
 			unvouched = append(unvouched, i)
@@ -37,13 +39,13 @@ func (s source) Fetch(ctx context.Context, asks []rank.Ask) []rank.Delta {
 // fetchRedis fills in the deltas at some indexes, and returns the indexes that
 // are still worth asking SQL about.
 func (s source) fetchRedis(ctx context.Context, asks []rank.Ask, deltas []rank.Delta, indexes []int) (unanswered []int) {
-	byStore := map[string][]int{}
-	for _, i := range indexes {
-		byStore[asks[i].Sub.Board.RedisStore] = append(byStore[asks[i].Sub.Board.RedisStore], i)
-	}
+	var mu sync.Mutex
 	now := time.Now()
-	for name, indexes := range byStore {
-		fetched, errs := s.redis[name].fetch(ctx, pick(asks, indexes))
+	linkOf := func(i int) *redisLink { return s.redis[asks[i].Sub.Board.RedisStore] }
+	merge.Split(indexes, func(i int) *masterLink { return linkOf(i).home(asks[i].Sub) }, func(home *masterLink, indexes []int) {
+		fetched, errs := linkOf(indexes[0]).fetch(ctx, home, pick(asks, indexes))
+		mu.Lock()
+		defer mu.Unlock()
 		for j, i := range indexes {
 			a, d := &asks[i], fetched[j]
 			usable := errs[j] == nil && !a.Sub.Board.OwesCarry(a.Sub.Period, d.Head.Flags, now)
@@ -54,7 +56,7 @@ func (s source) fetchRedis(ctx context.Context, asks []rank.Ask, deltas []rank.D
 				unanswered = append(unanswered, i)
 			}
 		}
-	}
+	})
 	return unanswered
 }
 

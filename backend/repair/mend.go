@@ -167,7 +167,7 @@ func (p *pair) rebuild(ctx context.Context, sub rank.Sub, replaces *rank.Head) (
 
 // Rebuild replaces Redis's copy of a sub-board, sound or not, and returns its head.
 func (r *Repairs) Rebuild(ctx context.Context, sub rank.Sub) (rank.Head, error) {
-	p, err := r.require(sub.Board)
+	p, err := r.require(sub)
 	for err == nil {
 		var head *rank.Head
 		if head, err = p.head(ctx, sub); err != nil {

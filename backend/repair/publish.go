@@ -24,7 +24,7 @@ type Commit struct {
 
 // Publish brings commits to Redis, and leaves in each the ranks that Redis gave, if it gave any.
 func (r *Repairs) Publish(commits []*Commit) {
-	merge.Split(commits, func(c *Commit) *pair { return r.working(c.Sub.Board) }, func(p *pair, commits []*Commit) {
+	merge.Split(commits, func(c *Commit) *pair { return r.working(c.Sub) }, func(p *pair, commits []*Commit) {
 		if p == nil {
 			return
 		}
@@ -49,13 +49,10 @@ func (p *pair) publish(ctx context.Context, commits []*Commit) (behind []*Commit
 		updates[i] = &c.Update
 	}
 	p.redis.Apply(ctx, updates)
-
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	for _, c := range commits {
 		switch {
 		case c.Err == nil && c.Head.Cursor == c.Cursor:
-			p.published[c.ID] = c.Cursor.Version
+			p.reached.note(c.ID, c.Cursor.Version)
 			continue
 		case c.Err == nil && c.Head.Version > c.Cursor.Version:
 			// Usually another backend has gone past us, but SQL may have been restored.
@@ -66,7 +63,8 @@ func (p *pair) publish(ctx context.Context, commits []*Commit) (behind []*Commit
 		case errors.Is(c.Err, zset.ErrMissing):
 			p.queue.add(suspect{sub: c.Sub})
 		default:
-			p.fail(c.Err)
+			p.blame(c.Err)
+			p.reaches(c.Sub)
 		}
 		c.Ranks = nil
 	}

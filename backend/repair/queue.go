@@ -72,7 +72,7 @@ func (q *queue) work(ref rank.SubRef, mend func(suspect)) {
 
 // Suspect has a sub-board looked at soon, because a reader came to SQL for it and found this head.
 func (r *Repairs) Suspect(sub rank.Sub, head rank.Head) {
-	if p := r.working(sub.Board); p != nil && head.Version == 0 {
+	if p := r.working(sub); p != nil && head.Version == 0 {
 		p.queue.add(suspect{sub, &head})
 	} else if p != nil {
 		p.queue.add(suspect{sub: sub})
@@ -104,14 +104,16 @@ func (p *pair) workQueue(ctx context.Context) {
 }
 
 func (p *pair) mendOrLog(ctx context.Context, s suspect) {
-	if p.fault.Load() != nil || p.catalog.Current().ByUID(s.sub.Board.UID) == nil {
+	if !p.reaches(s.sub) || p.catalog.Current().ByUID(s.sub.Board.UID) == nil {
 		return
 	}
 	err := p.mend(ctx, s)
 	if err == nil || ctx.Err() != nil {
 		return
 	}
-	if !errors.Is(err, zset.ErrSuperseded) {
+	if errors.Is(err, zset.ErrMoving) {
+		p.queue.add(s)
+	} else if !errors.Is(err, zset.ErrSuperseded) {
 		p.log.Warn("a sub-board could not be loaded into Redis", "rank_id", s.sub.Board.ID, "type_id", s.sub.TypeID, "error", err)
 	}
 	chore.Sleep(ctx, 50*time.Millisecond) // readers raise it again at once
@@ -142,13 +144,14 @@ func (p *pair) loadActive(ctx context.Context) error {
 	}
 	var subs []rank.Sub
 	for _, head := range active {
-		if sub, ours := p.resolve(head.Ref); ours && time.Since(time.UnixMicro(int64(head.UpdatedAt))) < sub.Board.CachedFor {
+		sub, ours := p.resolve(head.Ref)
+		if ours && time.Since(time.UnixMicro(int64(head.UpdatedAt))) < sub.Board.CachedFor && p.all(sub, (*standing).working) {
 			subs = append(subs, sub)
 		}
 	}
 	for page := range slices.Chunk(subs, comparePage) {
 		held, err := p.heads(ctx, page)
-		if err != nil {
+		if err != nil && !errors.Is(err, zset.ErrMoving) {
 			return err
 		}
 		for i, sub := range page {

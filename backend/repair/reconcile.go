@@ -1,12 +1,14 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/internal/chore"
@@ -22,33 +24,41 @@ const (
 	comparePage = 500
 )
 
-// reconciler finds what Redis has missed, and otherwise renews its pulse.
+// reconciler finds what one master has missed, and otherwise renews its pulse.
 //
 // An ordinary pass checks the sub-boards that changed lately, which mends a
 // backend's death between commit and apply. After any sign that either store may
 // have lost something, no pulse goes out until every resident sub-board has been checked.
 type reconciler struct {
 	*pair
+	*standing
+	node *zset.Node
 
 	// swept is whether nothing has gone wrong since all residents were checked.
 	swept    bool
 	identity string
 	pulse    time.Time // by Redis's clock
 	beat     rank.Time // by SQL's
-	// checked has the recent versions that Redis is known to have reached.
-	checked map[store.SubID]uint64
+	// slots are those that have been checked since they came to this master.
+	slots *zset.Slots
 	// patrol goes round all residents slowly, for whatever left no sign.
 	patrol *zset.Scan
 }
 
-func (r *reconciler) run(ctx context.Context, looked func()) {
+func (p *pair) reconcile(ctx context.Context, n *zset.Node, looked func()) {
+	r := &reconciler{pair: p, standing: &standing{}, node: n}
+	r.fail(errUnreached)
+	r.vouched.Store(&time.Time{})
+	p.masters.Store(n, r.standing)
+	defer p.masters.Delete(n)
 	defer looked()
 	for ctx.Err() == nil {
 		began, rest := time.Now(), passInterval
 		if err := r.pass(ctx, looked); err != nil {
 			r.swept, rest = false, retryInterval
+			r.blame(err)
 			if ctx.Err() == nil {
-				r.log.Warn("Redis could not be checked against SQL", "error", err)
+				r.log.Warn("Redis could not be checked against SQL", "node", n.Addr, "error", err)
 			}
 		}
 		looked()
@@ -60,7 +70,6 @@ func (r *reconciler) pass(ctx context.Context, looked func()) error {
 	began := time.Now()
 	vitals, err := r.examineRedis(ctx)
 	if err != nil {
-		r.fail(err)
 		return err
 	}
 	// Commits reach Redis again from here on, and the sweep covers those before.
@@ -72,22 +81,23 @@ func (r *reconciler) pass(ctx context.Context, looked func()) error {
 		return err
 	}
 	if !r.swept || vitals.Revision < r.catalog.Current().Revision {
-		if err := errors.Join(r.catalog.Reload(r.name.sql), r.mirror(ctx)); err != nil {
+		if err := errors.Join(r.catalog.Reload(r.name.sql), r.mirror(ctx, r.node)); err != nil {
 			return err
 		}
 	}
+	slots := r.node.Slots()
 	if r.swept {
-		err = errors.Join(r.checkChanged(ctx, since), r.checkNext(ctx, r.patrol))
+		err = errors.Join(r.checkAll(ctx, r.node.ScanGained(r.slots, slots)), r.checkChanged(ctx, since), r.checkNext(ctx, r.patrol))
 	} else {
 		// A program need not wait for a long sweep before it serves.
 		defer time.AfterFunc(time.Second, looked).Stop()
 		err = r.sweep(ctx)
 	}
-	if err != nil {
+	if err = cmp.Or(err, r.checkOwed(ctx)); err != nil {
 		return err
 	}
-	if r.patrol.Done() {
-		r.patrol = r.redis.Scan()
+	if r.slots = slots; r.patrol.Done() {
+		r.patrol = r.node.Scan()
 	}
 	return r.vouch(ctx, vitals.Now, began)
 }
@@ -96,11 +106,11 @@ func (r *reconciler) pass(ctx context.Context, looked func()) error {
 func (r *reconciler) examineRedis(ctx context.Context) (zset.Vitals, error) {
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	vitals, err := r.redis.Vitals(ctx, r.name.sql)
+	vitals, err := r.node.Vitals(ctx, r.name.sql)
 	if err != nil {
 		return vitals, err
 	}
-	identity, err := r.redis.Identity(ctx)
+	identity, err := r.node.Identity(ctx)
 	if err != nil {
 		return vitals, err
 	}
@@ -110,7 +120,7 @@ func (r *reconciler) examineRedis(ctx context.Context) (zset.Vitals, error) {
 	}
 	if r.fault.Load() != nil {
 		// A Redis that is read-only or out of memory answers reads, and is of no use.
-		err = r.redis.Vouch(ctx, r.name.sql+":probe", vitals.Now)
+		err = r.node.Vouch(ctx, r.name.sql+":probe", vitals.Now)
 	}
 	return vitals, err
 }
@@ -122,7 +132,7 @@ func (r *reconciler) examineSQL(ctx context.Context) (since rank.Time, err error
 	if err := r.catalog.Health(r.name.sql); err != nil {
 		return 0, err
 	}
-	previous, now, err := r.db.Beat(ctx, r.name.redis)
+	previous, now, err := r.db.Beat(ctx, fmt.Sprintf("%016x", xxhash.Sum64String(r.name.redis+"/"+r.node.ID)))
 	if err != nil {
 		return 0, err
 	}
@@ -134,16 +144,23 @@ func (r *reconciler) examineSQL(ctx context.Context) (since rank.Time, err error
 }
 
 func (r *reconciler) sweep(ctx context.Context) error {
-	for scan := r.redis.Scan(); !scan.Done(); {
-		if err := r.checkNext(ctx, scan); err != nil {
-			return err
-		}
+	r.reached.forget()
+	if err := r.checkAll(ctx, r.node.Scan()); err != nil {
+		return err
 	}
-	r.swept, r.checked, r.patrol = true, nil, r.redis.Scan()
-	r.takePublished()
+	r.swept, r.patrol = true, r.node.Scan()
 	select {
 	case r.warm <- struct{}{}:
 	default:
+	}
+	return nil
+}
+
+func (r *reconciler) checkAll(ctx context.Context, scan *zset.Scan) error {
+	for !scan.Done() {
+		if err := r.checkNext(ctx, scan); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -155,17 +172,43 @@ func (r *reconciler) checkNext(ctx context.Context, scan *zset.Scan) error {
 	if err != nil {
 		return err
 	}
+	return r.check(ctx, refs)
+}
+
+func (r *reconciler) checkOwed(ctx context.Context) error {
+	var refs []rank.SubRef
+	for key, value := range r.owed.Range {
+		if sub, _ := value.(rank.Sub); r.all(sub, (*standing).working) {
+			r.owed.Delete(key)
+			refs = append(refs, sub.Ref())
+		}
+	}
+	err := r.check(ctx, refs)
+	for _, ref := range refs {
+		if sub, ours := r.resolve(ref); ours && err != nil {
+			r.owed.Store(ref, sub)
+		}
+	}
+	return err
+}
+
+func (r *reconciler) check(ctx context.Context, refs []rank.SubRef) error {
 	var subs []rank.Sub
 	for _, ref := range refs {
-		if sub, ours := r.resolve(ref); ours {
+		if sub, ours := r.resolve(ref); ours && !slices.Contains(subs, sub) {
 			subs = append(subs, sub)
 		}
 	}
+	if len(subs) == 0 {
+		return nil
+	}
+	listing, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
 	heads, err := r.db.Chores.Heads(listing, subs...)
 	if err != nil {
 		return err
 	}
-	return r.compare(ctx, heads)
+	return r.compare(ctx, heads, func(rank.Sub) bool { return true })
 }
 
 func (r *reconciler) checkChanged(ctx context.Context, since rank.Time) error {
@@ -175,60 +218,49 @@ func (r *reconciler) checkChanged(ctx context.Context, since rank.Time) error {
 	if err != nil {
 		return err
 	}
-	published := r.takePublished()
-	var unchecked []store.SubID
-	for id, version := range changed {
-		if max(published[id], r.checked[id]) < version {
-			unchecked = append(unchecked, id)
-		}
-	}
-	for ids := range slices.Chunk(unchecked, comparePage) {
+	for ids := range slices.Chunk(r.reached.unseen(changed), comparePage) {
 		heads, err := r.db.Chores.HeadsByID(listing, ids)
 		if err != nil {
 			return err
 		}
-		if err := r.compare(ctx, heads); err != nil {
+		if err := r.compare(ctx, heads, func(sub rank.Sub) bool { return r.redis.Home(sub) == r.node }); err != nil {
 			return err
 		}
 	}
-	maps.Copy(changed, published)
-	r.checked = changed
 	return nil
 }
 
-func (r *reconciler) takePublished() map[store.SubID]uint64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	published := r.published
-	r.published = make(map[store.SubID]uint64, len(published))
-	return published
-}
-
-// compare mends this pair's sub-boards whose head in Redis is not the one given.
-func (r *reconciler) compare(ctx context.Context, heads []store.Head) error {
+// compare mends those of this pair's sub-boards that are wanted, if their head in Redis is not the one given.
+func (r *reconciler) compare(ctx context.Context, heads []store.Head, wanted func(rank.Sub) bool) error {
 	var subs []rank.Sub
-	var cursors []rank.Cursor
+	var stored []store.Head
 	if slices.ContainsFunc(heads, func(h store.Head) bool { return r.catalog.Current().ByUID(h.Ref.UID) == nil }) {
 		r.catalog.Fresh() // another backend may have created the board a moment ago
 	}
 	for _, head := range heads {
-		if sub, ours := r.resolve(head.Ref); ours {
-			subs, cursors = append(subs, sub), append(cursors, head.Cursor)
+		if sub, ours := r.resolve(head.Ref); ours && wanted(sub) && r.reaches(sub) {
+			subs, stored = append(subs, sub), append(stored, head)
 		}
 	}
 	held, err := r.heads(ctx, subs)
-	if err != nil {
+	if err != nil && !errors.Is(err, zset.ErrMoving) {
 		return err
 	}
 	var differing []heldCopy
 	for i, sub := range subs {
 		if held[i] == nil {
 			r.queue.add(suspect{sub: sub})
-		} else if held[i].Cursor != cursors[i] {
+		} else if held[i].Cursor != stored[i].Cursor {
 			differing = append(differing, heldCopy{sub, *held[i]})
 		}
 	}
-	return r.catchUp(ctx, differing)
+	if err := r.catchUp(ctx, differing); err != nil {
+		return err
+	}
+	for _, head := range stored {
+		r.reached.note(head.ID, head.Version)
+	}
+	return nil
 }
 
 // vouch says that Redis had every commit when the pass began.
@@ -238,8 +270,7 @@ func (r *reconciler) vouch(ctx context.Context, at, began time.Time) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	if err := r.redis.Vouch(ctx, r.name.sql, at); err != nil {
-		r.fail(err)
+	if err := r.node.Vouch(ctx, r.name.sql, at); err != nil {
 		return err
 	}
 	r.pulse = at

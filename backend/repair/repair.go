@@ -6,11 +6,11 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,7 +27,9 @@ const stepTimeout = 2 * time.Second
 
 // Repairs looks after every Redis store.
 type Repairs struct {
-	pairs map[pairName]*pair
+	pairs   map[pairName]*pair
+	redises map[string]*zset.Store
+	log     *slog.Logger
 }
 
 type pairName struct{ redis, sql string }
@@ -45,21 +47,19 @@ type pair struct {
 
 	catchUps, rebuilds prometheus.Counter
 
-	// fault is why Redis is passed over until the reconciler finds it working.
-	fault atomic.Pointer[error]
-	// vouched is when the reconciler last found Redis to have every commit.
-	vouched atomic.Pointer[time.Time]
+	// masters has the *standing of each *zset.Node that a reconciler tends.
+	masters sync.Map
 	queue   queue
 	warm    chan struct{}
-
-	mu sync.Mutex
-	// published has the versions this backend brought to Redis since the reconciler last looked.
-	published map[store.SubID]uint64
+	reached reached
+	// owed has the rank.Sub, by its rank.SubRef, of each sub-board that was passed over for a
+	// fault away from its home. That master may come back with no trace of it for a sweep to find.
+	owed sync.Map
 }
 
 // New makes repairs that pass Redis over until [Repairs.Run] finds it working.
 func New(boards *catalog.Catalog, dbs map[string]*store.DB, redises map[string]*zset.Store, log *slog.Logger, metrics prometheus.Registerer) *Repairs {
-	r := &Repairs{pairs: map[pairName]*pair{}}
+	r := &Repairs{pairs: map[pairName]*pair{}, redises: redises, log: log}
 	repairs := promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "sideboard_repairs_total", Help: "Sub-boards that Redis had to catch up on, or to load again.",
 	}, []string{"kind"})
@@ -72,10 +72,8 @@ func New(boards *catalog.Catalog, dbs map[string]*store.DB, redises map[string]*
 				name: pairName{redisName, sqlName}, redis: redis, db: db, catalog: boards,
 				log:      log.With("redis_store", redisName, "sql_store", sqlName),
 				catchUps: repairs.WithLabelValues("catch_up"), rebuilds: repairs.WithLabelValues("rebuild"),
-				queue: newQueue(), warm: make(chan struct{}, 1), published: map[store.SubID]uint64{},
+				queue: newQueue(), warm: make(chan struct{}, 1),
 			}
-			p.fail(errors.New("it has not been reached yet"))
-			p.vouched.Store(&time.Time{})
 			r.pairs[p.name] = p
 		}
 	}
@@ -87,29 +85,52 @@ func (r *Repairs) Run(ctx context.Context, started func()) {
 	const menders = 2
 	var running, looking sync.WaitGroup
 	for _, p := range r.pairs {
-		looking.Add(1)
-		running.Go(func() { (&reconciler{pair: p}).run(ctx, sync.OnceFunc(looking.Done)) })
 		running.Go(func() { p.keepWarm(ctx) })
 		for range menders {
 			running.Go(func() { p.workQueue(ctx) })
 		}
+	}
+	for name, redis := range r.redises {
+		looking.Add(1)
+		running.Go(func() { redis.Follow(ctx, r.log.With("redis_store", name), looking.Done, r.reconcile(name)) })
 	}
 	looking.Wait()
 	started()
 	running.Wait()
 }
 
-// Health says why a Redis store cannot be kept up to date, or returns nil.
-func (r *Repairs) Health(redisStore string) error {
-	if fault := r.pairs[pairName{redisStore, rank.DefaultStore}].fault.Load(); fault != nil {
-		return *fault
+// reconcile gives each master of a Redis store a reconciler for each SQL store.
+func (r *Repairs) reconcile(redisStore string) zset.Tend {
+	return func(ctx context.Context, n *zset.Node, looked func()) {
+		var running, looking sync.WaitGroup
+		for name, p := range r.pairs {
+			if name.redis == redisStore {
+				looking.Add(1)
+				running.Go(func() { p.reconcile(ctx, n, sync.OnceFunc(looking.Done)) })
+			}
+		}
+		looking.Wait()
+		looked()
+		running.Wait()
 	}
-	return nil
 }
 
-// Trusted returns a board's Redis store if it is known to be up to date, or else nil.
-func (r *Repairs) Trusted(b *rank.Board) *zset.Store {
-	if p := r.working(b); p != nil && time.Since(*p.vouched.Load()) < zset.PulseLife {
+// Health says why some of a Redis store cannot be kept up to date, or returns nil.
+func (r *Repairs) Health(redisStore string) (faults error) {
+	p := r.pairs[pairName{redisStore, rank.DefaultStore}]
+	masters := p.redis.Masters()
+	if len(masters) == 0 {
+		return cmp.Or(p.redis.Lost(), errUnreached)
+	}
+	for _, n := range masters {
+		faults = errors.Join(faults, p.standingOf(n).failure())
+	}
+	return faults
+}
+
+// Trusted returns a sub-board's Redis store if it is known to be up to date, or else nil.
+func (r *Repairs) Trusted(sub rank.Sub) *zset.Store {
+	if p := r.pairs[pairOf(sub.Board)]; p != nil && p.all(sub, (*standing).trusted) {
 		return p.redis
 	}
 	return nil
@@ -117,49 +138,60 @@ func (r *Repairs) Trusted(b *rank.Board) *zset.Store {
 
 // Mirror brings a changed catalog to Redis at once, and so to the sidecars.
 func (r *Repairs) Mirror(ctx context.Context) {
-	for name, p := range r.pairs {
-		if name.sql == rank.DefaultStore && p.fault.Load() == nil {
-			_ = p.mirror(ctx) // or else the reconciler does it
+	var running sync.WaitGroup
+	defer running.Wait()
+	for name := range r.redises {
+		p := r.pairs[pairName{name, rank.DefaultStore}]
+		for _, n := range p.redis.Masters() {
+			if p.standingOf(n).working() {
+				running.Go(func() { _ = p.mirror(ctx, n) }) // or else the reconciler does it
+			}
 		}
 	}
 }
 
-// Drop removes one board's sub-boards from Redis.
-func (r *Repairs) Drop(ctx context.Context, subs ...rank.Sub) error {
-	p, err := r.require(subs[0].Board)
-	if err != nil {
+// Drop removes one board's sub-boards from Redis, or as many as it can.
+func (r *Repairs) Drop(ctx context.Context, subs ...rank.Sub) (err error) {
+	var p *pair
+	var reachable []rank.Sub
+	for _, sub := range subs {
+		if working, unavailable := r.require(sub); unavailable != nil {
+			err = unavailable
+		} else {
+			p, reachable = working, append(reachable, sub)
+		}
+	}
+	if p == nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	return p.redis.Drop(ctx, subs...)
+	return cmp.Or(p.redis.Drop(ctx, reachable...), err)
 }
 
-// working returns a board's pair, or nil if its Redis cannot be used.
-func (r *Repairs) working(b *rank.Board) *pair {
-	if p := r.pairs[pairOf(b)]; p != nil && p.fault.Load() == nil {
+// working returns a sub-board's pair, or nil if a master that it needs cannot be used.
+func (r *Repairs) working(sub rank.Sub) *pair {
+	if p := r.pairs[pairOf(sub.Board)]; p != nil && p.reaches(sub) {
 		return p
 	}
 	return nil
 }
 
-func (r *Repairs) require(b *rank.Board) (*pair, error) {
-	if p := r.working(b); p != nil {
+func (r *Repairs) require(sub rank.Sub) (*pair, error) {
+	if p := r.working(sub); p != nil {
 		return p, nil
 	}
-	return nil, rank.Unavailable.New("Redis store %s is not answering this backend; try again once it is", b.RedisStore)
+	return nil, rank.Unavailable.New("Redis store %s is not answering this backend; try again once it is", sub.Board.RedisStore)
 }
 
-func (p *pair) fail(err error) { p.fault.Store(&err) }
-
-func (p *pair) mirror(ctx context.Context) error {
+func (p *pair) mirror(ctx context.Context, n *zset.Node) error {
 	boards := p.catalog.Current()
 	if boards.Partial {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	return p.redis.Mirror(ctx, boards)
+	return n.Mirror(ctx, boards)
 }
 
 // resolve finds the sub-board that ref names, if it is this pair's.

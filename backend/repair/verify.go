@@ -31,7 +31,7 @@ func differ(format string, args ...any) error { return differenceError(fmt.Sprin
 // Verify compares every row of a sub-board, and Redis's way of finding it by id.
 // It changes nothing, and writes may go on meanwhile.
 func (r *Repairs) Verify(ctx context.Context, sub rank.Sub) (Verdict, error) {
-	p, err := r.require(sub.Board)
+	p, err := r.require(sub)
 	if err != nil {
 		return Verdict{}, err
 	}

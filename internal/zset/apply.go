@@ -24,7 +24,7 @@ type Update struct {
 // Apply runs the updates in order, in one round trip.
 func (s *Store) Apply(ctx context.Context, updates []*Update) {
 	now := time.Now().Unix()
-	calls := make([]call, len(updates))
+	calls := make([]*call, len(updates))
 	for i, u := range updates {
 		args := []any{ttl(u.Sub.Board), now}
 		if e := u.Entry; e != nil {
@@ -38,10 +38,11 @@ func (s *Store) Apply(ctx context.Context, updates []*Update) {
 			}
 			args = append(args, string(row))
 		}
-		calls[i] = call{keys(u.Sub.Ref()), args}
+		calls[i] = &call{script: s.apply, keys: keys(u.Sub.Ref()), args: args}
 	}
-	for i, reply := range s.run(ctx, s.apply, calls) {
-		f, u := fieldsOf(reply), updates[i]
+	s.run(ctx, calls...)
+	for i, c := range calls {
+		f, u := fieldsOf(c), updates[i]
 		u.Head, u.Ranks = f.head(), make([]int, 0, len(u.Rows))
 		for f.more() {
 			u.Ranks = append(u.Ranks, int(next[int64](&f))+1)

@@ -14,17 +14,18 @@ var ErrDiverged = errors.New("the sub-board in Redis does not follow from the co
 // Fetch answers followers in one round trip. A follower that is further behind
 // than Redis's log reaches gets a reset.
 func (s *Store) Fetch(ctx context.Context, asks []rank.Ask) ([]rank.Delta, []error) {
-	calls := make([]call, len(asks))
+	calls := make([]*call, len(asks))
 	for i, a := range asks {
 		version := int64(-1)
 		if a.Following {
 			version = int64(a.Cursor.Version)
 		}
-		calls[i] = call{keys(a.Sub.Ref()), []any{ttl(a.Sub.Board), version, string(a.From), a.Rows, rank.PageRows, rank.DeltaBytes}}
+		calls[i] = &call{script: s.fetch, keys: keys(a.Sub.Ref()), args: []any{ttl(a.Sub.Board), version, string(a.From), a.Rows, rank.PageRows, rank.DeltaBytes}}
 	}
 	deltas, errs := make([]rank.Delta, len(asks)), make([]error, len(asks))
-	for i, reply := range s.run(ctx, s.fetch, calls) {
-		f := fieldsOf(reply)
+	s.run(ctx, calls...)
+	for i, c := range calls {
+		f := fieldsOf(c)
 		d := rank.Delta{Head: f.head(), Reset: next[int64](&f) == 1, Rows: f.rows(nil)}
 		for f.more() {
 			var entry rank.Entry

@@ -29,10 +29,13 @@ func keys(ref rank.SubRef) []string {
 	return []string{stem + hashPart, stem + rowsPart, stem + logPart}
 }
 
+// parseHashKey finds the sub-board that a key is the hash of.
 func parseHashKey(key string) (rank.SubRef, bool) {
-	uid, typeID, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(key, keyPrefix+"{"), hashPart), ":")
+	tag, ours := strings.CutPrefix(key, keyPrefix+"{")
+	tag, isHash := strings.CutSuffix(tag, hashPart)
+	uid, typeID, _ := strings.Cut(tag, ":")
 	n, err := strconv.ParseInt(uid, 36, 64)
-	return rank.SubRef{UID: n, TypeID: typeID}, err == nil
+	return rank.SubRef{UID: n, TypeID: typeID}, ours && isHash && err == nil
 }
 
 func ttl(b *rank.Board) int64 { return b.CachedFor.Milliseconds() }

@@ -48,7 +48,9 @@ func (l *Loader) Load(ctx context.Context, changes []rank.Change, final *rank.He
 		}
 		ref := l.sub.Ref()
 		args := appendEdit([]any{ttl(l.sub.Board), l.token, leaseTime.Milliseconds(), l.step, l.replaces, head}, changes[:n])
-		held, err := l.store.run(ctx, l.store.load, []call{{append(keys(ref), keyStem(ref)+leasePart), args}})[0].Bool()
+		c := &call{script: l.store.load, keys: append(keys(ref), keyStem(ref)+leasePart), args: args}
+		l.store.run(ctx, c)
+		held, err := c.reply.Bool()
 		if err != nil {
 			return err
 		}

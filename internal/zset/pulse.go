@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -11,75 +13,86 @@ import (
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
-const (
-	// PulseLife is how long a pulse vouches for Redis.
-	PulseLife = 3 * time.Second
+// PulseLife is how long a pulse vouches for a master.
+const PulseLife = 3 * time.Second
 
-	catalogKey  = keyPrefix + "{catalog}:boards"
-	revisionKey = keyPrefix + "{catalog}:revision"
+// Each master has its own pulses and its own mirror of the catalog, under the stem of its [Slots].
+const (
+	catalogPart  = "boards"
+	revisionPart = "revision"
+	pulsePart    = "pulse:"
 )
 
-func pulseKey(sqlStore string) string { return keyPrefix + "{catalog}:pulse:" + sqlStore }
-
-// Vitals is what Redis says of itself. All its times are by Redis's own clock,
+// Vitals is what a master says of itself. All its times are by Redis's own clock,
 // so no two machines' clocks are compared.
 type Vitals struct {
 	Now time.Time
 	// Pulses has, for each SQL store asked about, the last moment at which a
-	// backend found that Redis had all of that store's commits. It is zero if none has.
+	// backend found that the master had all of that store's commits. It is zero if none has.
 	Pulses []time.Time
 	// Revision is that of the mirrored catalog, or zero.
 	Revision int64
 }
 
 // Vitals reads the pulses of some SQL stores.
-func (s *Store) Vitals(ctx context.Context, sqlStores ...string) (Vitals, error) {
-	pipe := s.client.Pipeline()
-	now, revision := pipe.Time(ctx), pipe.Get(ctx, revisionKey)
+func (n *Node) Vitals(ctx context.Context, sqlStores ...string) (Vitals, error) {
+	pipe, stem := n.client.Pipeline(), n.Slots().stem
+	now, revision := pipe.Time(ctx), pipe.Get(ctx, stem+revisionPart)
 	pulses := make([]*redis.StringCmd, len(sqlStores))
 	for i, name := range sqlStores {
-		pulses[i] = pipe.Get(ctx, pulseKey(name))
+		pulses[i] = pipe.Get(ctx, stem+pulsePart+name)
 	}
-	if _, err := pipe.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
-		return Vitals{}, err
+	replies, _ := pipe.Exec(ctx)
+	for _, reply := range replies {
+		if err := reply.Err(); err != nil && !errors.Is(err, redis.Nil) {
+			return Vitals{}, n.explain(err)
+		}
 	}
 	v := Vitals{Now: now.Val(), Pulses: make([]time.Time, len(pulses))}
 	v.Revision, _ = revision.Int64()
 	for i, pulse := range pulses {
-		if micros, err := pulse.Int64(); err == nil {
-			v.Pulses[i] = time.UnixMicro(micros)
+		at, id, _ := strings.Cut(pulse.Val(), " ")
+		micros, err := strconv.ParseInt(at, 10, 64)
+		if err != nil {
+			continue
+		}
+		// One that came by replication or with a slot tells the data's age, but vouches for another master.
+		if v.Pulses[i] = time.UnixMicro(micros); id != n.ID {
+			v.Pulses[i] = v.Pulses[i].Add(-PulseLife)
 		}
 	}
-	return v, now.Err()
+	return v, nil
 }
 
-// Vouch records that Redis had all of an SQL store's commits at a moment read from [Vitals].
-func (s *Store) Vouch(ctx context.Context, sqlStore string, at time.Time) error {
-	return s.client.Set(ctx, pulseKey(sqlStore), at.UnixMicro(), 0).Err()
+// Vouch records that the master had all of an SQL store's commits at a moment read from [Vitals].
+func (n *Node) Vouch(ctx context.Context, sqlStore string, at time.Time) error {
+	pulse := strconv.FormatInt(at.UnixMicro(), 10) + " " + n.ID
+	return n.explain(n.client.Set(ctx, n.Slots().stem+pulsePart+sqlStore, pulse, 0).Err())
 }
 
-// Identity changes whenever Redis restarts or another server takes its place,
+// Identity changes whenever the master restarts or another server takes its address,
 // either of which may have lost writes. It is empty for a server that will not say.
-func (s *Store) Identity(ctx context.Context) (string, error) {
-	info := s.client.InfoMap(ctx, "server")
+func (n *Node) Identity(ctx context.Context) (string, error) {
+	info := n.client.InfoMap(ctx, "server")
 	if _, refused := errors.AsType[redis.Error](info.Err()); refused {
 		return "", nil
 	}
-	return info.Item("Server", "run_id"), info.Err()
+	return info.Item("Server", "run_id"), n.explain(info.Err())
 }
 
-// Mirror keeps the catalog in Redis, for sidecars that start while no backend answers.
-func (s *Store) Mirror(ctx context.Context, c *rank.Catalog) error {
+// Mirror keeps the catalog on the master, for sidecars that start while no backend answers.
+func (n *Node) Mirror(ctx context.Context, c *rank.Catalog) error {
 	data, err := c.Encode()
 	if err != nil {
 		return err
 	}
-	return s.client.MSet(ctx, catalogKey, data, revisionKey, c.Revision).Err()
+	stem := n.Slots().stem
+	return n.explain(n.client.MSet(ctx, stem+catalogPart, data, stem+revisionPart, c.Revision).Err())
 }
 
-// Mirrored returns the catalog that [Store.Mirror] kept.
-func (s *Store) Mirrored(ctx context.Context) (*rank.Catalog, error) {
-	data, err := s.client.Get(ctx, catalogKey).Bytes()
+// Mirrored returns the catalog that [Node.Mirror] kept.
+func (n *Node) Mirrored(ctx context.Context) (*rank.Catalog, error) {
+	data, err := n.client.Get(ctx, n.Slots().stem+catalogPart).Bytes()
 	if err != nil {
 		return nil, fmt.Errorf("reading the catalog from Redis: %w", err)
 	}

@@ -16,7 +16,7 @@ type Lookup struct {
 
 // Read answers the lookups in one round trip, each from one version.
 func (s *Store) Read(ctx context.Context, lookups []*Lookup) {
-	calls := make([]call, len(lookups))
+	calls := make([]*call, len(lookups))
 	for i, l := range lookups {
 		q, reach, members := l.Query, 0, l.Query.Members
 		if q.Centred() {
@@ -27,10 +27,11 @@ func (s *Store) Read(ctx context.Context, lookups []*Lookup) {
 		for _, id := range members {
 			args = append(args, bucket(string(id)), needle(string(id)))
 		}
-		calls[i] = call{keys(l.Sub.Ref()), args}
+		calls[i] = &call{script: s.read, keys: keys(l.Sub.Ref()), args: args}
 	}
-	for i, reply := range s.run(ctx, s.read, calls) {
-		f, r := fieldsOf(reply), lookups[i].Result
+	s.run(ctx, calls...)
+	for i, c := range calls {
+		f, r := fieldsOf(c), lookups[i].Result
 		r.Reset(f.head())
 		r.At = int(next[int64](&f))
 		r.List, r.Near = f.run(r.List.Rows), f.run(r.Near.Rows)

@@ -7,16 +7,15 @@ package zset
 
 import (
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"embed"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/sideboard/sideboard/internal/merge"
 )
 
 // ErrMissing means that Redis does not hold the sub-board, or not all of it.
@@ -24,9 +23,13 @@ var ErrMissing = errors.New("the sub-board is not in Redis")
 
 // Store is one Redis deployment. Every call ends by its context's deadline.
 type Store struct {
-	client redis.UniversalClient
+	address *address
+	routes  atomic.Pointer[routes]
+	// suspected wakes [Store.Follow], and lost is why it last found no masters.
+	suspected chan struct{}
+	lost      atomic.Pointer[error]
 
-	read, fetch, apply, load, head *redis.Script
+	read, fetch, apply, load, head, drop *redis.Script
 }
 
 //go:embed lua
@@ -44,65 +47,61 @@ func script(names ...string) *redis.Script {
 	return redis.NewScript(string(source))
 }
 
-// Open prepares a store from its URL. It connects on first use. Roots, if not
-// nil, are the authorities that a rediss:// server's certificate must come from.
+// Open prepares a store from its URL. It connects on first use, and knows the
+// masters of a cluster or a Sentinel only while [Store.Follow] runs. Roots, if not
+// nil, are the authorities that a TLS server's certificate must come from.
 func Open(url string, roots *x509.CertPool) (*Store, error) {
-	options, err := redis.ParseURL(url)
-	if err != nil || strings.Contains(url, ",") {
-		// The parser's message would show the password.
-		return nil, errors.New("expected redis://[user:password@]host:port[/db] or rediss://…")
+	address, err := parseAddress(url, roots)
+	if err != nil {
+		return nil, err
 	}
-	if options.TLSConfig != nil {
-		options.TLSConfig.RootCAs, options.TLSConfig.MinVersion = roots, tls.VersionTLS12
+	s := &Store{
+		address:   address,
+		suspected: make(chan struct{}, 1),
+		read:      script("read"),
+		fetch:     script("fetch"),
+		apply:     script("edit", "apply"),
+		load:      script("edit", "load"),
+		head:      script("head"),
+		drop:      script("drop"),
 	}
-	// The callers have a fallback, so a quick failure serves them better than a retry.
-	options.ContextTimeoutEnabled, options.MaxRetries, options.DialerRetries = true, -1, 1
-	options.DialTimeout, options.PoolSize = time.Second, 32
-	options.Protocol, options.DisableIdentity = 2, true
-	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	return &Store{
-		client: redis.NewClient(options),
-		read:   script("read"),
-		fetch:  script("fetch"),
-		apply:  script("edit", "apply"),
-		load:   script("edit", "load"),
-		head:   script("head"),
-	}, nil
+	if s.routes.Store(&routes{}); address.topology == single {
+		s.reroute([]span{{last: slotCount - 1, addr: address.data.Addr}})
+	}
+	return s, nil
 }
 
 // Close drops the store's connections.
-func (s *Store) Close() error { return s.client.Close() }
-
-// call is the keys and arguments of one run of a script.
-type call struct {
-	keys []string
-	args []any
+func (s *Store) Close() error {
+	s.reroute(nil)
+	return nil
 }
 
-// run makes the calls in one pipeline. A missing sub-board is [ErrMissing].
-func (s *Store) run(ctx context.Context, script *redis.Script, calls []call) []*redis.Cmd {
-	replies := make([]*redis.Cmd, len(calls))
-	pipe := s.client.Pipeline()
-	for i, c := range calls {
-		replies[i] = script.EvalSha(ctx, pipe, c.keys, c.args...)
-	}
-	_, _ = pipe.Exec(ctx) // each reply carries its own error
+// call is one run of a script, whose keys share a slot.
+type call struct {
+	script *redis.Script
+	keys   []string
+	args   []any
+	// reply has [ErrMissing] for a missing sub-board.
+	reply *redis.Cmd
+}
 
-	// Redis forgets scripts when it restarts. The first call to be repeated brings the source.
-	eval := script.Eval
-	for i, reply := range replies {
-		if reply.Err() != nil && redis.HasErrorPrefix(reply.Err(), "NOSCRIPT") {
-			replies[i], eval = eval(ctx, pipe, calls[i].keys, calls[i].args...), script.EvalSha
+// run makes the calls in one pipeline for each master, side by side.
+func (s *Store) run(ctx context.Context, calls ...*call) {
+	on := func(n *Node, calls []*call) {
+		if n != nil {
+			n.run(ctx, calls, true)
+			return
+		}
+		for _, c := range calls {
+			c.reply = redis.NewCmdResult(nil, ErrNoMaster)
 		}
 	}
-	_, _ = pipe.Exec(ctx)
-
-	for _, reply := range replies {
-		if errors.Is(reply.Err(), redis.Nil) {
-			reply.SetErr(ErrMissing)
-		}
+	if s.address.topology != cluster {
+		on(s.nodeFor(0), calls)
+		return
 	}
-	return replies
+	merge.Split(calls, func(c *call) *Node { return s.nodeFor(slotOf(c.keys[0])) }, on)
 }
 
 // fields reads a script's reply in order, and remembers the first surprise.
@@ -111,8 +110,8 @@ type fields struct {
 	err  error
 }
 
-func fieldsOf(reply *redis.Cmd) fields {
-	rest, err := reply.Slice()
+func fieldsOf(c *call) fields {
+	rest, err := c.reply.Slice()
 	return fields{rest, err}
 }
 

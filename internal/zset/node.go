@@ -1,0 +1,105 @@
+package zset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// ErrMoving means that the sub-board's keys are on their way from one master of
+// a cluster to another. It is an [ErrMissing] that needs no rebuild.
+var ErrMoving = fmt.Errorf("%w until its slot has moved", ErrMissing)
+
+// Node is one master. A replica that takes its place is another node.
+type Node struct {
+	// Addr is host:port.
+	Addr string
+	// ID is the cluster's name for the master, or its address under Sentinel, or else empty.
+	ID string
+
+	store  *Store
+	client *redis.Client
+	slots  atomic.Pointer[Slots]
+}
+
+// NodeError is a master's failure, as against a sub-board's absence from it.
+type NodeError struct {
+	Node *Node
+	Err  error
+}
+
+func (e *NodeError) Error() string { return e.Node.Addr + ": " + e.Err.Error() }
+
+func (e *NodeError) Unwrap() error { return e.Err }
+
+func (s *Store) newNode(addr, id string) *Node {
+	n := &Node{Addr: addr, ID: id, store: s, client: connect(s.address.data, addr)}
+	n.slots.Store(&Slots{stem: keyPrefix + "{catalog}:"})
+	return n
+}
+
+// Slots returns the master's slots, as the same pointer for as long as they do not change.
+func (n *Node) Slots() *Slots { return n.slots.Load() }
+
+// explain sorts an error from the master into this package's.
+func (n *Node) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, redis.Nil):
+		return ErrMissing
+	}
+	n.store.suspectRoutes()
+	_, moved := redis.IsMovedError(err)
+	if _, asked := redis.IsAskError(err); (moved || asked || redis.IsTryAgainError(err)) && n.store.address.topology == cluster {
+		return ErrMoving
+	} else if moved {
+		err = errors.New("it is a node of a cluster: name it with redis+cluster://")
+	}
+	return &NodeError{n, err}
+}
+
+// run makes the calls in one pipeline. With follow set, it sends a call on to the
+// master that its slot has gone to.
+func (n *Node) run(ctx context.Context, calls []*call, follow bool) {
+	pipe := n.client.Pipeline()
+	for _, c := range calls {
+		c.reply = c.script.EvalSha(ctx, pipe, c.keys, c.args...)
+	}
+	if _, err := pipe.Exec(ctx); err == nil {
+		return
+	}
+
+	// Redis forgets scripts when it restarts. The first call to be repeated brings the source.
+	sent := map[*redis.Script]bool{}
+	for _, c := range calls {
+		if err := c.reply.Err(); err == nil || !redis.HasErrorPrefix(err, "NOSCRIPT") {
+			continue
+		}
+		if sent[c.script] {
+			c.reply = c.script.EvalSha(ctx, pipe, c.keys, c.args...)
+		} else {
+			c.reply, sent[c.script] = c.script.Eval(ctx, pipe, c.keys, c.args...), true
+		}
+	}
+	_, _ = pipe.Exec(ctx) // each reply carries its own error
+
+	moved := map[*Node][]*call{}
+	for _, c := range calls {
+		if err := c.reply.Err(); err != nil {
+			if addr, is := redis.IsMovedError(err); is && follow {
+				to := n.store.masterAt(addr)
+				moved[to] = append(moved[to], c)
+			}
+			c.reply.SetErr(n.explain(err))
+		}
+	}
+	for to, calls := range moved {
+		if to != nil {
+			to.run(ctx, calls, false)
+		}
+	}
+}
