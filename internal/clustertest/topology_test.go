@@ -1,0 +1,94 @@
+package clustertest
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/sideboard/sideboard/internal/testrig"
+)
+
+func giveAll(rooms []*room) {
+	for _, r := range rooms {
+		r.give(40, 300)
+	}
+}
+
+// loseWrites fails master i over to a replica that has missed some gifts.
+func loseWrites(group *testrig.RedisGroup, i int, rooms ...*room) {
+	group.Detach(i)
+	giveAll(rooms)
+	awaitRedis(rooms...)
+	group.Promote(i)
+	rooms[0].awaitBreakers(group, nil)
+}
+
+func TestSentinelFailoverThatLosesWritesIsMended(t *testing.T) {
+	t.Parallel()
+	group := testrig.RedisSentinel(t)
+	r := newSite(t, group.URL).room("gifts", "{}")
+	r.give(40, 300)
+	awaitRedis(r)
+
+	group.Sentinels[2].Pause()
+	group.Sentinels = group.Sentinels[:2]
+	loseWrites(group, 0, r)
+	awaitRedis(r)
+}
+
+// roomsByMaster makes boards until every master holds one.
+func roomsByMaster(s *site, group *testrig.RedisGroup) []*room {
+	rooms := make([]*room, len(group.Masters))
+	for n, found := 0, 0; found < len(rooms); n++ {
+		r := s.room(fmt.Sprint("room-", n), "{}")
+		r.give(40, 300)
+		awaitRedis(r)
+		for i, master := range group.Masters {
+			if rooms[i] == nil && len(group.Client(master).Keys(s.t.Context(), "*:rows").Val()) > 0 {
+				rooms[i] = r
+				found++
+			}
+		}
+	}
+	return rooms
+}
+
+func TestCluster(t *testing.T) {
+	t.Parallel()
+	group := testrig.RedisCluster(t)
+	s := newSite(t, group.URL)
+	rooms := roomsByMaster(s, group)
+
+	t.Log("a master that hangs affects only its own sub-boards")
+	group.Masters[0].Pause()
+	s.awaitBreakers(group, group.Masters[0])
+	giveAll(rooms)
+	awaitRedis(rooms[1:]...)
+	if source, err := rooms[0].read(); err != nil || source == "redis" {
+		t.Fatalf("the hung master's board came from %s: %v", source, err)
+	}
+	group.Masters[0].Resume()
+	awaitRedis(rooms...)
+
+	t.Log("a failover that loses writes is mended")
+	loseWrites(group, 1, rooms...)
+	awaitRedis(rooms...)
+
+	t.Log("gifts made during a resharding all reach Redis")
+	resharded := make(chan struct{})
+	go func() {
+		defer close(resharded)
+		group.Reshard(2, 0)
+		group.Reshard(0, 1)
+	}()
+	for moving := true; moving; giveAll(rooms) {
+		select {
+		case <-resharded:
+			moving = false
+		default:
+		}
+	}
+	awaitRedis(rooms...)
+	if held := len(group.Client(group.Masters[1]).Keys(t.Context(), "*}:rows").Val()); held < len(rooms) {
+		t.Errorf("the last master holds %d sub-boards, want them all", held)
+	}
+}
