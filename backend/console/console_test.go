@@ -89,6 +89,7 @@ func TestConsoleOfTheDevServer(t *testing.T) {
 		{"the leaderboard is live and exact and keeps the focus", watchLeaderboard},
 		{"a member is corrected, banned and restored", moderateMember},
 		{"a member named .. is not taken for the board", removeDots},
+		{"a failed event is read and retried under a mended rule", retryEvent},
 		{"the switch stops and starts Redis", switchRedis},
 		{"the theme and a narrow window", changeLook},
 	} {
@@ -195,6 +196,35 @@ func removeDots(b *browser, dev testrig.Client) {
 	b.see("[aria-label=History]", "Removal")
 	b.do(chromedp.KeyEvent(kb.Escape))
 	b.see("[aria-label=Standings]", "2 members")
+}
+
+func retryEvent(b *browser, dev testrig.Client) {
+	b.press("Edit")
+	b.press("Add rule")
+	b.fill("Event type", "gift")
+	b.fill("Member", "data.uid")
+	b.fill("Score", "data.price")
+	b.press("Save changes")
+	b.see("[aria-label=Standings]", "2 members")
+	dev.Post("/api/events", fmt.Sprintf(`{"type": "gift", "source": "shop", "id": %q, "data": {"uid": "eve", "ruid": 7, "coins": 42}}`, markup))
+
+	b.see("nav", "Events", "1")
+	b.press("Events")
+	b.press(markup)
+	b.see("pre", `"coins"`, "42")
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.press("Retry")
+	b.see("#toasts", "1 failed again")
+	b.press("gifts")
+	b.fill("Score", "data.coins")
+	b.press("Save changes")
+	b.see("[aria-label=Standings]", "2 members")
+	b.press("Events")
+	b.press("Retry all")
+	b.see("main", "No event has failed")
+	b.press("Boards")
+	b.press("gifts")
+	b.see("[aria-label=Standings] tr", "eve", "42")
 }
 
 func switchRedis(b *browser, dev testrig.Client) {

@@ -16,7 +16,7 @@ import (
 	"github.com/sideboard/sideboard/internal/status"
 )
 
-// table is an exchange in memory, which lets these tests run on a fake clock. The console's tests use real SQL.
+// table is an exchange in memory, which lets these tests run on a fake clock.
 type table struct {
 	mu     sync.Mutex
 	rows   map[string][]byte

@@ -19,7 +19,7 @@ type Flags struct {
 	ServiceToken     string        `help:"Bearer token for /api/." placeholder:"TOKEN"`
 	ServiceTokenFile string        `help:"File that holds the service token." placeholder:"FILE"`
 	BackendCA        string        `name:"backend-ca" help:"PEM certificates to trust for an https:// URL." placeholder:"FILE"`
-	Timeout          time.Duration `default:"2m" help:"How long to wait for each reply to begin."`
+	Timeout          time.Duration `default:"10m" help:"How long to wait for each reply to begin."`
 	JSON             bool          `name:"json" help:"Print JSON for scripts instead of a table."`
 }
 
