@@ -37,6 +37,7 @@ func keepReading(t *testing.T, server testrig.Client, room string) {
 }
 
 func TestAnOperatorSignsInPinsARoomAndSeesAPodAndTheBackendGo(t *testing.T) {
+	t.Parallel()
 	redis := testrig.Redis(t)
 	backend := testrig.Backend(t, "--db", "sqlite:"+testrig.TempDir(t)+"/db", "--redis", redis.URL,
 		"--admin-token", "admin-secret-token", "--service-token", "service-secret-token")
@@ -77,6 +78,7 @@ func TestAnOperatorSignsInPinsARoomAndSeesAPodAndTheBackendGo(t *testing.T) {
 }
 
 func TestConsoleOfTheDevServer(t *testing.T) {
+	t.Parallel()
 	dev := testrig.Dev(t, "--no-demo")
 	shared := openConsole(t, dev, "")
 	// Each step builds on the one before.
@@ -249,6 +251,7 @@ func changeLook(b *browser, _ testrig.Client) {
 }
 
 func TestFilesComeThroughASidecarWithTheirPolicy(t *testing.T) {
+	t.Parallel()
 	dev := testrig.Dev(t, "--no-demo")
 	page := dev.Get("/console/").Want(http.StatusOK)
 	if policy := page.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {

@@ -43,6 +43,7 @@ func boardsFile(t *testing.T, content string) string {
 }
 
 func TestTwoBackendsShowOneFleetThroughMariaDB(t *testing.T) {
+	t.Parallel()
 	sql, redis := testrig.MariaDB(t), testrig.Redis(t)
 	database := sql.NewDatabase(t)
 	stores := []string{"--db", database, "--redis", redis.URL}
@@ -93,6 +94,7 @@ func TestTwoBackendsShowOneFleetThroughMariaDB(t *testing.T) {
 }
 
 func TestABoardsFileStopsTheBackendOnlyIfItIsInvalid(t *testing.T) {
+	t.Parallel()
 	stores := []string{"--db", "sqlite:" + testrig.TempDir(t) + "/db", "--redis", testrig.Redis(t).URL}
 	before := testrig.Backend(t, append(stores, "--boards", boardsFile(t, "boards: {gifts: {}}"))...)
 	awaitBody(t, before, "/admin/boards", "gifts")

@@ -85,6 +85,9 @@ func (f *Fleet) sample() {
 	defer f.mu.Unlock()
 	now := time.Now()
 	f.forget(now)
+	if past := f.history.samples; len(past) > 0 && past[len(past)-1].Time >= now.Unix() {
+		return // a late tick, or a clock set back: the samples' times must rise
+	}
 	summary := f.summarize(now)
 	trends := make(map[subBoard][]float64, len(summary.HotKeys))
 	for _, key := range summary.HotKeys {

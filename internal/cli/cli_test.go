@@ -103,7 +103,7 @@ func TestAnOperatorsDay(t *testing.T) {
 			{"rank_id": "gifts", "dimensions": {"ruid": "a=b;c"}, "item_id": "\u001b[2J\n1", "score": -1}]}`).Want(http.StatusOK)
 		term.soon("top gifts -d ruid=a=b;c", false, "2 members", "1 ann 9007199254740993\n", `2 "\x1b[2J\n1" -1`)
 		term.prints("top gifts --type-id 0_a=b;c -n 1 --json", `"score": 9007199254740993`)
-		term.fails("top gifts", "ruid is required")
+		term.fails("top gifts", "ruid is required", "-d NAME=VALUE")
 		term.fails("top gift", "sideboard boards list")
 		terminal{t, []string{"--url", backend.URL, "--service-token", "service-secret-token"}}.prints("top gifts -d ruid=a=b;c", "ann")
 	})
@@ -117,7 +117,7 @@ func TestAnOperatorsDay(t *testing.T) {
 		term.fails("pin other -d region=eu", "no board")
 		term.prints("unpin finals", "Unpinned finals")
 		term.prints("pins", "There are no pins")
-		term.fails("unpin finals", "finals")
+		term.fails("unpin finals", "sideboard pins")
 	})
 
 	t.Run("verify finds damage and rebuild mends it", func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 )
@@ -49,6 +50,10 @@ func (p *Problem) nextStep() string {
 		return "Give the service token with --service-token-file or SIDEBOARD_SERVICE_TOKEN."
 	case p.Code == "unknown_board":
 		return "`sideboard boards list` shows the boards there are."
+	case p.Code == "not_found" && strings.HasPrefix(p.path, pinPath("")):
+		return "`sideboard pins` shows the pins there are."
+	case strings.Contains(p.Detail, "is a dimension of"):
+		return "Give each dimension as -d NAME=VALUE."
 	case p.Status >= http.StatusInternalServerError:
 		return "`sideboard status` shows what is down."
 	}

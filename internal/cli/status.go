@@ -47,7 +47,7 @@ func (c *Status) describe(p *page, fleet status.Status) {
 		p.line("FAULT: %s", fault)
 	}
 	reads := fleet.Reads
-	p.line("Reads a second: %s (memory %s, Redis %s, SQL %s, snapshots %s)", formatRate(reads.Total()),
+	p.line("Reads a second: %s (hot copies %s, Redis %s, SQL %s, snapshots %s)", formatRate(reads.Total()),
 		formatRate(reads.Hot), formatRate(reads.Redis), formatRate(reads.DB), formatRate(reads.Snapshot))
 	p.line("Sidecars: %d. Oldest copy: %s. Repairs under way: %d. Failed events: %d.",
 		len(fleet.Sidecars), formatAge(fleet.OldestCopyMs), fleet.RepairsPending, fleet.Intake.FailedEvents)

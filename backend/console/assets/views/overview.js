@@ -8,20 +8,30 @@ import { draw, link, pins, subBoardLink } from '../lib/live.js';
 import { badge, button, card, dimensions, id, meter, placeholder, table } from '../lib/widgets.js';
 import { pinButton } from './pins.js';
 
-const sources = { hot: 'Memory', redis: 'Redis', db: 'SQL', snapshot: 'Snapshot' };
+const sources = { hot: 'Hot copy', redis: 'Redis', db: 'SQL', snapshot: 'Snapshot' };
 const shortList = 6;
 const staleCopyMs = 5000;
 
 const total = (reads) => Object.keys(sources).reduce((sum, source) => sum + reads[source], 0);
+const nameOf = (key) => `${key.rank_id} ${key.type_id}`;
 const isTroubled = (sidecar) => sidecar.silent || sidecar.open_breakers.length > 0;
 
 export function overviewView() {
   const expanded = new Set();
   let markedTime;
+  let hotOrder = [];
 
   const mark = (time) => {
     markedTime = time;
     draw();
+  };
+
+  // The rows keep their places under the pointer, so that a click cannot pin another room than was meant.
+  const steadied = (keys) => {
+    const place = (key) => (hotOrder.includes(nameOf(key)) ? hotOrder.indexOf(nameOf(key)) : hotOrder.length);
+    const rows = document.querySelector('tbody:hover td.pinning') ? keys.toSorted((a, b) => place(a) - place(b)) : keys;
+    hotOrder = rows.map(nameOf);
+    return rows;
   };
 
   // shortened is a card whose table shows its first rows until the operator asks for all.
@@ -42,7 +52,7 @@ export function overviewView() {
       verdict(fleet),
       tiles(fleet),
       readsCard(fleet, markedTime, mark),
-      shortened({ title: 'Hottest sub-boards', note: 'Held in memory, summed over the pods' }, hotKeyList(fleet)),
+      shortened({ title: 'Hottest sub-boards', note: 'Held in memory, summed over the pods' }, hotKeyList(steadied(fleet.hotkeys))),
       shortened({ title: 'Sidecars', note: 'Those in trouble come first' }, sidecarList(fleet)),
       fleet.repairs.length > 0 && shortened({ title: 'Repairs under way', note: `${exact(fleet.repairs_pending)} to bring up to date in Redis` }, repairList(fleet)),
     ],
@@ -98,14 +108,14 @@ function readsCard(fleet, markedTime, mark) {
     : stackedChart({ samples, sources: Object.keys(sources), markedTime: marked?.time, mark }));
 }
 
-function hotKeyList(fleet) {
+function hotKeyList(keys) {
   const name = (key) => [
     h('a', { href: subBoardLink(key.rank_id, key), title: key.type_id }, key.rank_id),
     dimensions(key.dimensions),
   ];
   return {
-    rows: fleet.hotkeys,
-    key: (key) => `${key.rank_id} ${key.type_id}`,
+    rows: keys,
+    key: nameOf,
     empty: 'Nothing is hot. A sub-board shows here once a pod reads it often, or when it is pinned.',
     columns: [
       { title: 'Sub-board', cell: name },
