@@ -133,8 +133,8 @@ func (b *Backend) Run(ctx context.Context, server *api.Server) error {
 	}
 	starting.Wait()
 	starting.Add(1)
-	running.Go(func() { b.declare(work, sync.OnceFunc(starting.Done)) })
+	consume := func() { running.Go(func() { b.intake.Run(work) }) }
+	running.Go(func() { b.declare(work, sync.OnceFunc(starting.Done), sync.OnceFunc(consume)) })
 	starting.Wait()
-	running.Go(func() { b.intake.Run(work) })
 	return server.Serve(ctx, b.router, b.options.Metrics)
 }

@@ -47,14 +47,19 @@ func (b *Backend) declarations() []declaration {
 	return all
 }
 
-// declare applies the boards file. It calls tried when it is done or has to wait for a store, which it does
-// for as long as it takes. What the stored data forbids becomes a fault in the status and does not stop the
-// backend: every backend has the same file, so that would take all the other boards down with it.
-func (b *Backend) declare(ctx context.Context, tried func()) {
-	defer tried()
+// declare applies the boards file, waiting for a store for as long as it takes. What the stored data forbids
+// becomes a fault in the status and does not stop the backend: every backend has the same file, so that would
+// take all the other boards down with it.
+//
+// It calls serve once it is done or has to wait. It calls consume only after a whole pass with the default store
+// up, since a board that is made after the consumers start would miss the events before it.
+func (b *Backend) declare(ctx context.Context, serve, consume func()) {
+	defer serve()
+	defer consume()
 	var faults []string
 	for left := b.declarations(); len(left) > 0; {
 		var again []declaration
+		wasUp := b.catalog.Health(rank.DefaultStore) == nil
 		for _, d := range left {
 			attempt, cancel := context.WithTimeout(ctx, briefly)
 			problem := rank.AsProblem(d.apply(attempt))
@@ -63,12 +68,15 @@ func (b *Backend) declare(ctx context.Context, tried func()) {
 			case problem == nil:
 			case problem.Temporary() || len(again) > 0: // a pin may only lack a board that is waiting
 				again = append(again, d)
-				tried()
+				serve()
 			default:
 				b.options.Log.Error("part of --boards was refused", "part", d.title, "error", problem)
 				faults = append(faults, fmt.Sprintf("%s of --boards was refused: %s.", d.title, problem))
 				b.undeclared.Store(new(faults))
 			}
+		}
+		if wasUp {
+			consume()
 		}
 		if left = again; len(left) > 0 && !chore.Sleep(ctx, time.Second) {
 			return

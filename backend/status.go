@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/valyala/fasthttp"
@@ -20,10 +21,12 @@ const (
 	// maxReportBytes leaves room for a sidecar that holds the most pins there can be.
 	maxReportBytes  = 256 << 10
 	maxRepairsShown = 100
+	// statusPatience is short because the status is asked for most when a store hangs.
+	statusPatience = time.Second
 )
 
 func (b *Backend) handleStatus() {
-	b.handle("GET /admin/status", api.Admin, briefly, b.serveStatus)
+	b.handle("GET /admin/status", api.Admin, statusPatience, b.serveStatus)
 	peer.Report.Serve(b.router, func(report status.Report) (status.Receipt, error) {
 		// One report that JSON cannot hold would keep all the others from being shared or shown.
 		if encoded, err := json.Marshal(report); err != nil || len(encoded) > maxReportBytes {
@@ -33,8 +36,7 @@ func (b *Backend) handleStatus() {
 	})
 }
 
-// serveStatus waits on no store, since it is asked most when one is down.
-func (b *Backend) serveStatus(_ context.Context, request *fasthttp.RequestCtx) error {
+func (b *Backend) serveStatus(ctx context.Context, request *fasthttp.RequestCtx) error {
 	withHistory, err := flag(request, "history")
 	if err = cmp.Or(api.Only(request, "history"), err); err != nil {
 		return err
@@ -48,6 +50,7 @@ func (b *Backend) serveStatus(_ context.Context, request *fasthttp.RequestCtx) e
 	for _, sub := range pending[:min(len(pending), maxRepairsShown)] {
 		s.Repairs = append(s.Repairs, status.Repair{RankID: sub.Board.ID, TypeID: sub.TypeID})
 	}
+	s.Intake = b.intake.Status(ctx)
 	s.Faults = fleet.Faults(s)
 	if undeclared := b.undeclared.Load(); undeclared != nil {
 		s.Faults = append(s.Faults, *undeclared...)
