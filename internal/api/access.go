@@ -38,7 +38,7 @@ type Access struct {
 	TrustLocal bool
 }
 
-func (a *Access) admit(ctx *fasthttp.RequestCtx, l listener, audience Audience) error {
+func (a *Access) admit(ctx *fasthttp.RequestCtx, l *listener, audience Audience) error {
 	token, flag := a.ServiceToken, "--service-token"
 	switch audience {
 	case Public:
@@ -67,13 +67,14 @@ func (a *Access) admit(ctx *fasthttp.RequestCtx, l listener, audience Audience) 
 // refuseOtherSites keeps web pages from using a listener that asks for no token.
 // Origin and Sec-Fetch-Site show a page's own requests; Host shows one whose
 // name has been pointed at 127.0.0.1.
-func refuseOtherSites(ctx *fasthttp.RequestCtx, l listener) error {
+func refuseOtherSites(ctx *fasthttp.RequestCtx, l *listener) error {
 	if l.reach == socket {
 		return nil
 	}
 	header := &ctx.Request.Header
 	host := header.Host()
-	if string(host) != l.address && len(host) > 0 && !IsLoopback(string(host)) {
+	usual := len(host) == 0 || string(host) == l.address || string(host) == l.localhost || string(host) == "localhost" || string(host) == "127.0.0.1"
+	if !usual && !IsLoopback(string(host)) {
 		return rank.Forbidden.At("Host", "must be localhost or a loopback address on a listener that asks for no token")
 	}
 	if site := header.Peek("Sec-Fetch-Site"); len(site) > 0 && string(site) != "same-origin" && string(site) != "none" {

@@ -24,6 +24,17 @@ type listener struct {
 	net.Listener
 	reach   reach
 	address string
+	// localhost is the other name by which callers usually reach the address.
+	localhost string
+	tls       *tls.Config
+}
+
+// forRequests leaves TLS connections bare, since the server looks for them by type.
+func (l listener) forRequests() net.Listener {
+	if l.tls != nil {
+		return tls.NewListener(l.Listener, l.tls)
+	}
+	return lazyListener{l.Listener}
 }
 
 func reachOf(address string) reach {
@@ -52,13 +63,15 @@ func listen(address string, config *tls.Config) (listener, error) {
 	var err error
 	if path, unix := strings.CutPrefix(address, "unix:"); unix {
 		l, err = listenUnix(path)
-	} else if l, err = net.Listen("tcp", address); err == nil && config != nil {
-		l = tls.NewListener(l, config)
+		config = nil
+	} else {
+		l, err = net.Listen("tcp", address)
 	}
 	if err != nil {
 		return listener{}, fmt.Errorf("cannot listen on %s: %w", address, err)
 	}
-	return listener{l, reachOf(address), l.Addr().String()}, nil
+	_, port, _ := net.SplitHostPort(l.Addr().String())
+	return listener{l, reachOf(address), l.Addr().String(), "localhost:" + port, config}, nil
 }
 
 func listenUnix(path string) (net.Listener, error) {

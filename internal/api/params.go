@@ -218,7 +218,6 @@ func (r *Read) parsePosition(p *params) error {
 	return cmp.Or(badScore, badSubscore)
 }
 
-// checkMembers also drops ids that are given twice, keeping the order of the rest.
 func (r *Read) checkMembers() error {
 	ids := r.Query.Members
 	if len(ids) == 0 {
@@ -227,14 +226,9 @@ func (r *Read) checkMembers() error {
 	if len(ids) > MaxMembers {
 		return rank.TooBig.At("item_id", "is given %d times: name at most %d members at a time", len(ids), MaxMembers)
 	}
-	seen := make(map[string]bool, len(ids))
-	r.Query.Members = ids[:0]
 	for _, id := range ids {
 		if err := rank.CheckIDBytes("item_id", id); err != nil {
 			return err
-		}
-		if !seen[string(id)] {
-			seen[string(id)], r.Query.Members = true, append(r.Query.Members, id)
 		}
 	}
 	return nil

@@ -53,8 +53,9 @@ type Read struct {
 	top  bool
 	args fasthttp.Args
 	body []byte
-	key  [56]byte
-	err  error
+	// key and header are scratch space.
+	key, header [56]byte
+	err         error
 }
 
 // Reader answers reads. The two steps are apart so that a batch can answer what

@@ -132,19 +132,16 @@ func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
 		return err
 	}
 	defer rs.metrics.read(r)
-	header := &ctx.Response.Header
-	set := func(name string, value []byte) {
-		r.body = value
-		header.SetCanonical([]byte(name), value)
-	}
-	set("Cache-Status", append(r.body[:0], r.Source.cacheStatus()...))
+	header, scratch := &ctx.Response.Header, r.header[:0]
+	header.SetCanonical([]byte("Cache-Status"), append(scratch, r.Source.cacheStatus()...))
 	if age := r.age(); r.Source.inMemory() {
-		set("Age", strconv.AppendInt(r.body[:0], int64(age/time.Second), 10))
-		set("X-Rank-Age-Ms", strconv.AppendInt(r.body[:0], age.Milliseconds(), 10))
+		header.SetCanonical([]byte("Age"), strconv.AppendInt(scratch, int64(age/time.Second), 10))
+		header.SetCanonical([]byte("X-Rank-Age-Ms"), strconv.AppendInt(scratch, age.Milliseconds(), 10))
 	}
 	if r.kind == rangeRead {
-		set("Etag", r.appendETag(r.body[:0]))
-		if ctx.IsGet() && matches(ctx.Request.Header.Peek("If-None-Match"), r.body) {
+		etag := r.appendETag(scratch)
+		header.SetCanonical([]byte("Etag"), etag)
+		if ctx.IsGet() && matches(ctx.Request.Header.Peek("If-None-Match"), etag) {
 			ctx.SetStatusCode(fasthttp.StatusNotModified)
 			return nil
 		}

@@ -121,13 +121,15 @@ func (r *Read) probeRank() int {
 	return index + 1
 }
 
+// renderMembers lists each member once, however often they were named.
 func (r *Read) renderMembers(b []byte) []byte {
 	result := &r.Result
 	slices.SortFunc(result.Members, func(a, b rank.Run) int { return cmp.Compare(a.From, b.From) })
 	b = append(b, `,"items":[`...)
 	for i := range result.Members {
-		run := &result.Members[i]
-		b = append(appendRow(b, r.Board, rankAt(r.Board, run, 0), run.Rows[0]), ',')
+		if run := &result.Members[i]; i == 0 || run.From != result.Members[i-1].From {
+			b = append(appendRow(b, r.Board, rankAt(r.Board, run, 0), run.Rows[0]), ',')
+		}
 	}
 	for _, row := range result.Unranked {
 		b = append(appendRow(b, r.Board, 0, row), ',')
@@ -143,7 +145,7 @@ func (r *Read) renderMembers(b []byte) []byte {
 		}
 		for _, id := range r.Query.Members {
 			if !found[string(id)] {
-				b = append(appendText(b, id), ',')
+				b, found[string(id)] = append(appendText(b, id), ','), true
 			}
 		}
 	}

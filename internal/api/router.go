@@ -67,7 +67,7 @@ func target(ctx *fasthttp.RequestCtx) (path, query []byte) {
 	return ctx.URI().PathOriginal(), ctx.URI().QueryString()
 }
 
-func (r *Router) handler(l listener) fasthttp.RequestHandler {
+func (r *Router) handler(l *listener) fasthttp.RequestHandler {
 	return func(ctx *fasthttp.RequestCtx) {
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -82,7 +82,7 @@ func (r *Router) handler(l listener) fasthttp.RequestHandler {
 	}
 }
 
-func (r *Router) serve(ctx *fasthttp.RequestCtx, l listener) error {
+func (r *Router) serve(ctx *fasthttp.RequestCtx, l *listener) error {
 	path, _ := target(ctx)
 	routes, exact := r.exact[string(path)]
 	if !exact {

@@ -106,7 +106,7 @@ func (s *Server) Serve(ctx context.Context, router *Router, metrics prometheus.G
 	servers := make([]*fasthttp.Server, len(s.listeners))
 	for i, l := range s.listeners {
 		servers[i] = s.server(router, l)
-		group.Go(func() error { return servers[i].Serve(l) })
+		group.Go(func() error { return servers[i].Serve(l.forRequests()) })
 		router.log.Info("listening", "address", l.address)
 	}
 	s.ready.Store(true)
@@ -128,7 +128,7 @@ func (s *Server) Serve(ctx context.Context, router *Router, metrics prometheus.G
 
 func (s *Server) server(router *Router, l listener) *fasthttp.Server {
 	return &fasthttp.Server{
-		Handler:                      router.handler(l),
+		Handler:                      router.handler(&l),
 		ErrorHandler:                 router.unreadable,
 		Concurrency:                  s.options.Memory / bytesPerConnection,
 		ReadBufferSize:               maxHeadBytes,

@@ -25,7 +25,7 @@ func BenchmarkSeek(b *testing.B) {
 		const count = 1 << 18
 		keys := strings.Join(pick(r, s, count), "")
 		for i := 0; b.Loop(); i++ {
-			s.Seek(keys[i%count*22:][:22])
+			s.Seek([]byte(keys[i%count*22:][:22]))
 		}
 	})
 }

@@ -64,9 +64,9 @@ type child struct {
 }
 
 // hint is the eight bytes of key after skip, padded with zeros. Unequal hints order their keys.
-func hint(key string, skip int) uint64 {
+func hint(key []byte, skip int) uint64 {
 	if len(key) >= skip+hintBytes {
-		return binary.BigEndian.Uint64([]byte(key[skip : skip+hintBytes]))
+		return binary.BigEndian.Uint64(key[skip:])
 	}
 	var padded [hintBytes]byte
 	copy(padded[:], key[skip:])
@@ -74,9 +74,9 @@ func hint(key string, skip int) uint64 {
 }
 
 // find returns the child where key belongs: the last whose first item is not above key, or else 0.
-func (b *branch) find(key string) int {
-	if !strings.HasPrefix(key, b.prefix) {
-		if key < b.prefix {
+func (b *branch) find(key []byte) int {
+	if len(key) < len(b.prefix) || string(key[:len(b.prefix)]) != b.prefix {
+		if string(key) < b.prefix {
 			return 0
 		}
 		return len(b.children) - 1
@@ -92,7 +92,7 @@ func (b *branch) find(key string) int {
 		return last
 	}
 	tied, _ := slices.BinarySearch(hints[:last], wanted)
-	notAbove := sort.Search(last+1-tied, func(i int) bool { return b.children[tied+i].first() > key })
+	notAbove := sort.Search(last+1-tied, func(i int) bool { return b.children[tied+i].first() > string(key) })
 	return max(tied+notAbove-1, 0)
 }
 
@@ -133,7 +133,7 @@ func newBranch(entries []entry) entry {
 		e := &entries[i]
 		b.hints[i] = e.hint
 		if e.skip != len(b.prefix) {
-			b.hints[i] = hint(e.first(), len(b.prefix))
+			b.hints[i] = hint([]byte(e.first()), len(b.prefix))
 		}
 		b.children[i] = child{e.tree, b.size}
 		b.size += e.size

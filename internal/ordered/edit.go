@@ -36,8 +36,8 @@ func (b *builder) edit(t tree, height int, todo edits) {
 	}
 	parent, kept := t.branch, 0
 	for !todo.done() {
-		i := parent.find(todo.least())
-		inside := todo.take(func(key string) bool { return i == len(parent.children)-1 || parent.find(key) == i })
+		i := parent.find([]byte(todo.least()))
+		inside := todo.take(func(key string) bool { return i == len(parent.children)-1 || parent.find([]byte(key)) == i })
 		b.keepChildren(parent, height, kept, i)
 		b.edit(parent.children[i].tree, height-1, inside)
 		kept = i + 1
@@ -50,7 +50,7 @@ func (b *builder) editLeaf(l leaf, todo edits) {
 	kept, size := 0, l.len()
 	for !todo.done() {
 		key := todo.least()
-		at := l.search(key, kept)
+		at := l.search([]byte(key), kept)
 		b.items.addRange(l, kept, at)
 		kept = at
 		if at < size && l.item(at) == key {

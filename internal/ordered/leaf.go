@@ -40,9 +40,9 @@ func (l leaf) len() int {
 func (l leaf) item(i int) string { return string(l[l.offset(i):l.offset(i+1)]) }
 
 // search returns the position of the first item, at or after from, that is not less than key.
-func (l leaf) search(key string, from int) int {
+func (l leaf) search(key []byte, from int) int {
 	for to := l.len(); from < to; {
-		if middle := (from + to) >> 1; l.item(middle) < key {
+		if middle := (from + to) >> 1; l.item(middle) < string(key) {
 			from = middle + 1
 		} else {
 			to = middle

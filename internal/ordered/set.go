@@ -24,7 +24,7 @@ func (s Set) Bytes() int { return s.root.bytes() }
 
 // Seek returns the first item that is not less than key and its position, or Len() and "" if there
 // is none. It does not allocate.
-func (s Set) Seek(key string) (index int, item string) {
+func (s Set) Seek(key []byte) (index int, item string) {
 	if s.size == 0 {
 		return 0, ""
 	}

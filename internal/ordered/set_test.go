@@ -95,7 +95,7 @@ func (v version) check(t *testing.T, r *rand.Rand, item func(*rand.Rand) string)
 	for _, key := range keys {
 		want, _ := slices.BinarySearch(v.model, key)
 		following := v.model[want:min(want+11, len(v.model))]
-		index, found := v.set.Seek(key)
+		index, found := v.set.Seek([]byte(key))
 		if index != want || found != strings.Join(following[:min(1, len(following))], "") {
 			t.Fatalf("Seek(%q) = %d, %q; want %d", key, index, found, want)
 		}
@@ -204,7 +204,7 @@ func TestReadsDoNotAllocate(t *testing.T) {
 	s, key := load(generate(r, 10_000, place)), []byte(place(r))
 	allocations := testing.AllocsPerRun(100, func() {
 		var rows [11]string
-		index, _ := s.Seek(string(key)) // The copy stays on the stack unless the key escapes.
+		index, _ := s.Seek(key)
 		AppendRange(s, rows[:0], index, len(rows))
 	})
 	if allocations != 0 {

@@ -48,17 +48,18 @@ func (v *View) Answer(b *rank.Board, q *rank.Query, r *rank.Result) bool {
 
 // Locate finds a member's index.
 func (v *View) Locate(id []byte) int {
-	_, item := v.ids.Seek(string(id))
+	_, item := v.ids.Seek(id)
 	if len(item) <= len(id) || item[len(id)] != 0 || item[:len(id)] != string(id) {
 		return rank.Absent
 	}
-	index, _ := v.rows.Seek(item[len(id)+1:] + item[:len(id)])
+	key := append(make([]byte, 0, 2*rank.MaxIDBytes), item[len(id)+1:]...) // on the stack
+	index, _ := v.rows.Seek(append(key, id...))
 	return index
 }
 
 // Before counts the rows that sort before bound.
 func (v *View) Before(bound rank.Row) int {
-	index, _ := v.rows.Seek(string(bound))
+	index, _ := v.rows.Seek([]byte(bound))
 	return index
 }
 
