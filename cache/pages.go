@@ -2,9 +2,11 @@ package cache
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/allegro/bigcache/v3"
+	"github.com/cespare/xxhash/v2"
 )
 
 const (
@@ -12,12 +14,23 @@ const (
 	// largestPage is far below a shard's size, since bigcache empties a shard
 	// before it refuses an entry too large for it.
 	largestPage = 128 << 10
+	// The pages at hand take at most 2 MiB.
+	pagesAtHand   = 256
+	largestAtHand = 8 << 10
 )
 
 // Pages keeps rendered pages in bigcache. A key names one version, so a page is
 // never overwritten and never stale, and losing one costs only a render.
 type Pages struct {
 	cache *bigcache.BigCache
+	// atHand has the pages last read, by a hash of their key. bigcache copies a
+	// page on every read, and that garbage would cost a third of a hot top 100.
+	atHand [pagesAtHand]atomic.Pointer[page]
+}
+
+type page struct {
+	key  string
+	rows []byte
 }
 
 // NewPages makes a store of about budget bytes, and at least 4 MiB. It takes memory as it fills.
@@ -30,18 +43,26 @@ func NewPages(budget int) (*Pages, error) {
 		MaxEntriesInWindow: 16 * pageShards,
 		MaxEntrySize:       4 << 10,
 	})
-	return &Pages{cache}, err
+	return &Pages{cache: cache}, err
 }
 
 // Append adds the page under a key to b, and reports whether there was one.
 func (p *Pages) Append(b, key []byte) ([]byte, bool) {
-	page, err := p.cache.Get(string(key))
-	return append(b, page...), err == nil
+	slot := &p.atHand[xxhash.Sum64(key)%pagesAtHand]
+	if held := slot.Load(); held != nil && held.key == string(key) {
+		return append(b, held.rows...), true
+	}
+	found := &page{key: string(key)}
+	var err error
+	if found.rows, err = p.cache.Get(found.key); err == nil && len(found.rows) <= largestAtHand {
+		slot.Store(found)
+	}
+	return append(b, found.rows...), err == nil
 }
 
 // Keep stores a copy of a page.
-func (p *Pages) Keep(key, page []byte) {
-	if len(page) <= largestPage {
-		_ = p.cache.Set(string(key), page) // a page that is not kept is rendered again
+func (p *Pages) Keep(key, rows []byte) {
+	if len(rows) <= largestPage {
+		_ = p.cache.Set(string(key), rows) // a page that is not kept is rendered again
 	}
 }

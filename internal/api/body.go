@@ -79,9 +79,14 @@ func Reply(ctx *fasthttp.RequestCtx, status int, value any) error {
 }
 
 func reply(ctx *fasthttp.RequestCtx, status int, body []byte) {
+	ctx.Response.SwapBody(append(startReply(ctx, status), body...))
+}
+
+// startReply lends out the response's empty buffer, for SwapBody to take back.
+func startReply(ctx *fasthttp.RequestCtx, status int) []byte {
 	ctx.SetStatusCode(status)
 	ctx.SetContentType("application/json")
-	ctx.SetBody(body)
+	return ctx.Response.SwapBody(nil)[:0]
 }
 
 // ID is an id in a request body: a string, or an integer read exactly.

@@ -52,7 +52,6 @@ type Read struct {
 	// top is whether a position read wants its list shown.
 	top  bool
 	args fasthttp.Args
-	body []byte
 	// key and header are scratch space.
 	key, header [56]byte
 	err         error

@@ -95,8 +95,7 @@ func (rs *Reads) parse(r *Read, k kind, now time.Time) error {
 }
 
 func (rs *Reads) end(r *Read) {
-	const largest = 64 << 10
-	if cap(r.body) <= largest && r.args.Len() <= 2*MaxAround {
+	if r.args.Len() <= 2*MaxAround {
 		r.Result.Reset(rank.Head{})
 		rs.pool.Put(r)
 	}
@@ -146,8 +145,7 @@ func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
 			return nil
 		}
 	}
-	r.body = append(r.render(r.body[:0], rs.pages), '}')
-	reply(ctx, fasthttp.StatusOK, r.body)
+	ctx.Response.SwapBody(append(r.render(startReply(ctx, fasthttp.StatusOK), rs.pages), '}'))
 	return nil
 }
 

@@ -54,9 +54,9 @@ func (r *Read) render(b []byte, pages Pages) []byte {
 	}
 }
 
-// renderList shares long pages from memory, where finding one costs less than rendering it.
+// renderList shares the pages that come from memory, but for those too short to be worth finding.
 func (r *Read) renderList(b []byte, pages Pages) []byte {
-	const worthSharing = 20
+	const worthSharing = 10
 	list := &r.Result.List
 	if pages == nil || !r.Source.inMemory() || len(list.Rows) < worthSharing {
 		return appendRun(b, r.Board, list, 0, len(list.Rows))

@@ -46,5 +46,5 @@ func ReplyRevocation(ctx *fasthttp.RequestCtx, source, key string, outcomes []ra
 
 // ReplyReceipt answers with what became of one member.
 func ReplyReceipt(ctx *fasthttp.RequestCtx, r *rank.Receipt) {
-	reply(ctx, fasthttp.StatusOK, AppendReceipt(make([]byte, 0, 192), r))
+	ctx.Response.SwapBody(AppendReceipt(startReply(ctx, fasthttp.StatusOK), r))
 }

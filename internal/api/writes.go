@@ -170,8 +170,7 @@ func (m *Metrics) replyLabelled(ctx *fasthttp.RequestCtx, n int, problem func(i 
 			failed, status = failed+1, fasthttp.StatusMultiStatus
 		}
 	}
-	reply(ctx, status, nil)
-	b := append(appendInt(append(ctx.Response.SwapBody(nil), `{"failed":`...), failed), `,"results":[`...)
+	b := append(appendInt(append(startReply(ctx, status), `{"failed":`...), failed), `,"results":[`...)
 	for i := range n {
 		if i > 0 {
 			b = append(b, ',')
