@@ -60,7 +60,9 @@ type Backend struct {
 	fleet   *fleet.Fleet
 	// undeclared says, a sentence each, which of the declared boards and pins could not be applied.
 	undeclared atomic.Pointer[[]string]
-	intake     *intake.Intake
+	// waiting is those that are still to be applied.
+	waiting atomic.Pointer[[]declaration]
+	intake  *intake.Intake
 }
 
 // New makes a backend. It needs neither SQL nor Redis to be up.
@@ -133,8 +135,8 @@ func (b *Backend) Run(ctx context.Context, server *api.Server) error {
 	}
 	starting.Wait()
 	starting.Add(1)
-	consume := func() { running.Go(func() { b.intake.Run(work) }) }
-	running.Go(func() { b.declare(work, sync.OnceFunc(starting.Done), sync.OnceFunc(consume)) })
+	running.Go(func() { b.declare(work, sync.OnceFunc(starting.Done)) })
 	starting.Wait()
+	running.Go(func() { b.intake.Run(work) })
 	return server.Serve(ctx, b.router, b.options.Metrics)
 }

@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sideboard/sideboard/internal/chore"
@@ -28,18 +29,24 @@ func (b *Backend) checkDeclared() error {
 type declaration struct {
 	title string
 	apply func(context.Context) error
+	// scoresIn is the SQL store of a board that has rules.
+	scoresIn string
 }
 
 func (b *Backend) declarations() []declaration {
 	var all []declaration
 	for _, board := range b.options.Declared.Boards {
-		all = append(all, declaration{"Board " + board.Name, func(ctx context.Context) error {
+		d := declaration{title: "Board " + board.Name, apply: func(ctx context.Context) error {
 			_, err := b.saveBoard(ctx, board.Name, board.Body)
 			return err
-		}})
+		}}
+		if parsed, err := b.parseBoard(board.Name, board.Body); err == nil && len(parsed.Rules) > 0 {
+			d.scoresIn = parsed.SQLStore
+		}
+		all = append(all, d)
 	}
 	for _, pin := range b.options.Declared.Pins {
-		all = append(all, declaration{"Pin " + pin.Name, func(ctx context.Context) error {
+		all = append(all, declaration{title: "Pin " + pin.Name, apply: func(ctx context.Context) error {
 			_, _, err := b.savePin(ctx, pin.Name, pin.Body)
 			return err
 		}})
@@ -47,19 +54,16 @@ func (b *Backend) declarations() []declaration {
 	return all
 }
 
-// declare applies the boards file, waiting for a store for as long as it takes. What the stored data forbids
-// becomes a fault in the status and does not stop the backend: every backend has the same file, so that would
-// take all the other boards down with it.
-//
-// It calls serve once it is done or has to wait. It calls consume only after a whole pass with the default store
-// up, since a board that is made after the consumers start would miss the events before it.
-func (b *Backend) declare(ctx context.Context, serve, consume func()) {
-	defer serve()
-	defer consume()
+// declare applies the boards file. It calls tried when it is done or has to wait for a store, which it does
+// for as long as it takes. What the stored data forbids becomes a fault in the status and does not stop the
+// backend: every backend has the same file, so that would take all the other boards down with it.
+func (b *Backend) declare(ctx context.Context, tried func()) {
+	defer tried()
 	var faults []string
-	for left := b.declarations(); len(left) > 0; {
+	left := b.declarations()
+	b.waiting.Store(new(left))
+	for len(left) > 0 {
 		var again []declaration
-		wasUp := b.catalog.Health(rank.DefaultStore) == nil
 		for _, d := range left {
 			attempt, cancel := context.WithTimeout(ctx, briefly)
 			problem := rank.AsProblem(d.apply(attempt))
@@ -68,18 +72,21 @@ func (b *Backend) declare(ctx context.Context, serve, consume func()) {
 			case problem == nil:
 			case problem.Temporary() || len(again) > 0: // a pin may only lack a board that is waiting
 				again = append(again, d)
-				serve()
+				tried()
 			default:
 				b.options.Log.Error("part of --boards was refused", "part", d.title, "error", problem)
 				faults = append(faults, fmt.Sprintf("%s of --boards was refused: %s.", d.title, problem))
 				b.undeclared.Store(new(faults))
 			}
 		}
-		if wasUp {
-			consume()
-		}
+		b.waiting.Store(&again)
 		if left = again; len(left) > 0 && !chore.Sleep(ctx, time.Second) {
 			return
 		}
 	}
+}
+
+// declaring reports whether a board with rules is still to be saved in a SQL store.
+func (b *Backend) declaring(sqlStore string) bool {
+	return slices.ContainsFunc(*b.waiting.Load(), func(d declaration) bool { return d.scoresIn == sqlStore })
 }

@@ -11,7 +11,7 @@ import (
 
 func (b *Backend) handleEvents() {
 	b.intake = intake.New(intake.Options{
-		Catalog: b.catalog, Writer: b.writer, Queues: b.options.Queues,
+		Catalog: b.catalog, Writer: b.writer, Queues: b.options.Queues, Declaring: b.declaring,
 		Failed: b.options.DBs[rank.DefaultStore], SQLStores: slices.Sorted(maps.Keys(b.options.DBs)),
 		Metrics: b.options.Metrics, Replies: b.metrics, Log: b.options.Log,
 	})

@@ -36,7 +36,7 @@ func (b *Backend) handleStatus() {
 	})
 }
 
-func (b *Backend) serveStatus(ctx context.Context, request *fasthttp.RequestCtx) error {
+func (b *Backend) serveStatus(_ context.Context, request *fasthttp.RequestCtx) error {
 	withHistory, err := flag(request, "history")
 	if err = cmp.Or(api.Only(request, "history"), err); err != nil {
 		return err
@@ -50,7 +50,7 @@ func (b *Backend) serveStatus(ctx context.Context, request *fasthttp.RequestCtx)
 	for _, sub := range pending[:min(len(pending), maxRepairsShown)] {
 		s.Repairs = append(s.Repairs, status.Repair{RankID: sub.Board.ID, TypeID: sub.TypeID})
 	}
-	s.Intake = b.intake.Status(ctx)
+	s.Intake = b.intake.Status()
 	s.Faults = fleet.Faults(s)
 	if undeclared := b.undeclared.Load(); undeclared != nil {
 		s.Faults = append(s.Faults, *undeclared...)

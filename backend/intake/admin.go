@@ -12,7 +12,6 @@ import (
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/rank"
-	"github.com/sideboard/sideboard/internal/status"
 )
 
 const (
@@ -22,18 +21,6 @@ const (
 	shownBytes = 4 << 10
 	retryBytes = 8 << 20
 )
-
-// Status reports on the consumers, and counts the failed events if their store is up.
-func (in *Intake) Status(ctx context.Context) status.Intake {
-	var s status.Intake
-	for _, c := range in.consumers {
-		s.Consumers = append(s.Consumers, c.status())
-	}
-	if in.options.Catalog.Health(rank.DefaultStore) == nil {
-		s.FailedEvents, _ = in.options.Failed.Chores.CountFailedEvents(ctx, store.FailedFilter{}) // the store's own status tells of a fault
-	}
-	return s
-}
 
 type failedEvent struct {
 	ID         string    `json:"id"`

@@ -29,6 +29,7 @@ const (
 
 var (
 	errConnecting = errors.New("connecting")
+	errDeclaring  = errors.New("a board of --boards is waiting to be saved")
 	// errNoRules holds a backlog for the first board, which a new installation would otherwise pass over.
 	errNoRules = errors.New("no board has rules yet")
 )
@@ -136,6 +137,9 @@ func unpack(messages []queue.Message) []delivery {
 func (c *consumer) attempt(ctx context.Context, events []delivery) error {
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
+	if c.intake.options.Declaring(c.sqlStore) {
+		return errDeclaring
+	}
 	boards := c.intake.options.Catalog
 	if err := boards.Reload(c.sqlStore); err != nil {
 		return err

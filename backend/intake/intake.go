@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/sideboard/sideboard/backend/intake/rules"
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/chore"
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
@@ -35,6 +37,9 @@ type Options struct {
 	// SQLStores names every SQL store. Each reads each queue at its own pace, so that an outage
 	// of one holds up only its own boards.
 	SQLStores []string
+	// Declaring reports whether a SQL store is still to be given boards from the boards file.
+	// Its events wait for them.
+	Declaring func(sqlStore string) bool
 	Queues    []queue.Queue
 	Metrics   prometheus.Registerer
 	Replies   *api.Metrics
@@ -43,9 +48,10 @@ type Options struct {
 
 // Intake scores events.
 type Intake struct {
-	options   Options
-	consumers []*consumer
-	counters  counters
+	options     Options
+	consumers   []*consumer
+	counters    counters
+	failedCount atomic.Int64
 
 	mu    sync.Mutex
 	rules *rules.Set
@@ -70,6 +76,7 @@ func (in *Intake) Run(ctx context.Context) {
 	for _, c := range in.consumers {
 		running.Go(func() { c.run(ctx) })
 	}
+	chore.Every(ctx, countInterval, func() { in.countFailed(ctx) })
 	running.Wait()
 }
 

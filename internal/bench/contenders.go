@@ -33,6 +33,8 @@ type contender struct {
 	traffic     trafficOn
 	connections int
 	generator   func(load.Job) (load.Result, error)
+	// measure replaces the whole run, for load that does not come by HTTP.
+	measure func(*scope, *workload.Board) report.Round
 }
 
 // target is a running contender.

@@ -37,6 +37,7 @@ type lab struct {
 type stack struct {
 	redis   *testrig.RedisServer
 	backend *testrig.Sideboard // Nil for the plain service.
+	flags   []string           // The backend's.
 	target  target
 	loaded  map[*workload.Board]bool
 }
@@ -87,9 +88,10 @@ func (l *lab) sideboardWith(board *workload.Board) *stack {
 }
 
 func startSideboard(launcher testrig.Launcher, redis *testrig.RedisServer, sql *testrig.SQLServer) *stack {
-	backend := launcher.Backend("--db", sql.NewDatabase(launcher.T), "--redis", redis.URL, "--pprof")
+	flags := []string{"--db", sql.NewDatabase(launcher.T), "--redis", redis.URL, "--pprof"}
+	backend := launcher.Backend(flags...)
 	return &stack{
-		redis: redis, backend: backend, loaded: map[*workload.Board]bool{},
+		redis: redis, backend: backend, flags: flags, loaded: map[*workload.Board]bool{},
 		target: target{servers: servers{"Redis": redis.Process, "MariaDB": sql.Process, "backend": backend.Process}},
 	}
 }

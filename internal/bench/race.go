@@ -34,7 +34,7 @@ func (s scenario) race(l *lab, result *report.Scenario) {
 		result.Unit = "Writes"
 	}
 	result.Figures = s.raceFigures(result.Entries)
-	if l.options.Profile > 0 && entrants[0].role == report.Subject {
+	if l.options.Profile > 0 && entrants[0].role == report.Subject && entrants[0].measure == nil {
 		s.profile(l, entrants[0])
 	}
 }
@@ -42,7 +42,7 @@ func (s scenario) race(l *lab, result *report.Scenario) {
 func (s scenario) raceFigures(entries []report.Entry) []report.Figure {
 	var figures []report.Figure
 	for _, e := range entries {
-		if e.Role == report.Subject {
+		if e.Role == report.Subject && s.entrants[0].measure == nil {
 			figures = append(figures, report.Figure{
 				Name:  "The sidecar's allocations for each, background work included",
 				Value: e.Median(func(r report.Round) float64 { return r.Allocations }),
@@ -128,6 +128,9 @@ func (l *lab) warmUp(t target, traffic workload.Traffic, job load.Job, duration 
 func (s scenario) timeOnce(l *lab, c contender) report.Round {
 	scope := l.newScope()
 	defer scope.close()
+	if c.measure != nil {
+		return c.measure(scope, l.board(s.board))
+	}
 	r := s.prepare(scope, c)
 
 	allocations, cpu := r.target.allocations(), l.cpuSeconds(r.target.servers)

@@ -126,8 +126,10 @@ func scenarios() []scenario {
 			name: "write-batch", title: "Durable writes in batches of 1,000", board: hotRoom,
 			note:    "The batches come over 4 connections. The plain service has no batch call, and takes single writes over 64.",
 			traffic: workload.Gifts, goals: goal(plainName, 12),
-			entrants: []contender{sideboard(anySource).with(sized(workload.GiftBatches, 1000)).over(4), plain()},
+			entrants: []contender{batches(), plain()},
 		},
+		intakeScenario("Kafka", "franz-go's kfake", kafkaTopic),
+		intakeScenario("NATS", "nats-server", natsStream),
 		{
 			name: "big-board", title: "One big board", board: bigRoom, study: bigBoard,
 			note: "Redis's slowest command in each step, by SLOWLOG. That counts wall time, so here Redis has a core to itself.",

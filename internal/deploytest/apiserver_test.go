@@ -1,16 +1,10 @@
 package deploytest
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
-	"math/big"
-	"net"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -19,40 +13,6 @@ import (
 
 	"github.com/sideboard/sideboard/internal/testrig"
 )
-
-// certificate is a self-signed certificate for 127.0.0.1, as PEM and as files.
-type certificate struct {
-	cert, key         string
-	certFile, keyFile string
-}
-
-func newCertificate(t *testing.T) certificate {
-	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	fields := &x509.Certificate{
-		SerialNumber:          big.NewInt(1),
-		NotBefore:             time.Now().Add(-time.Hour),
-		NotAfter:              time.Now().Add(time.Hour),
-		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
-		IsCA:                  true,
-		BasicConstraintsValid: true,
-	}
-	fields.Subject.CommonName = "127.0.0.1"
-	certDER, err := x509.CreateCertificate(rand.Reader, fields, fields, &key.PublicKey, key)
-	must(t, err)
-	keyDER, err := x509.MarshalECPrivateKey(key)
-	must(t, err)
-
-	c := certificate{
-		cert: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})),
-		key:  string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER})),
-	}
-	dir := testrig.TempDir(t)
-	c.certFile = writeFile(t, filepath.Join(dir, "tls.crt"), c.cert)
-	c.keyFile = writeFile(t, filepath.Join(dir, "tls.key"), c.key)
-	return c
-}
 
 // cluster is a kube-apiserver with its etcd. It validates, admits and stores objects; nothing runs them.
 type cluster struct {
@@ -68,11 +28,9 @@ func startCluster(t *testing.T) *cluster {
 	etcd, apiserver := testrig.Program(t, "etcd"), testrig.Program(t, "kube-apiserver")
 	testrig.Program(t, "helm")
 	etcdAddr, peerURL, addr := testrig.FreeAddr(t), "http://"+testrig.FreeAddr(t), testrig.FreeAddr(t)
-	cert := newCertificate(t)
-	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(cert.cert))
+	cert := testrig.NewCertificate(t)
 	c := &cluster{t: t, url: "https://" + addr, token: rand.Text(), home: testrig.TempDir(t)}
-	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, Timeout: time.Minute}
+	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: cert.Roots}}, Timeout: time.Minute}
 
 	testrig.Start(t, testrig.Command{Path: etcd, Ready: testrig.Listening(etcdAddr), Args: []string{
 		"--data-dir=" + filepath.Join(c.home, "etcd"), "--unsafe-no-fsync",
@@ -82,10 +40,10 @@ func startCluster(t *testing.T) *cluster {
 	testrig.Start(t, testrig.Command{Path: apiserver, Args: []string{
 		"--etcd-servers=http://" + etcdAddr,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + testrig.Port(addr),
-		"--tls-cert-file=" + cert.certFile, "--tls-private-key-file=" + cert.keyFile,
+		"--tls-cert-file=" + cert.CertFile, "--tls-private-key-file=" + cert.KeyFile,
 		"--token-auth-file=" + writeFile(t, filepath.Join(c.home, "tokens"), c.token+",tester,1,system:masters"),
 		"--service-account-issuer=" + c.url,
-		"--service-account-key-file=" + cert.keyFile, "--service-account-signing-key-file=" + cert.keyFile,
+		"--service-account-key-file=" + cert.KeyFile, "--service-account-signing-key-file=" + cert.KeyFile,
 		"--service-cluster-ip-range=10.96.0.0/24", "--endpoint-reconciler-type=none",
 	}, Ready: func() error {
 		_, err := c.call(http.MethodGet, "/readyz", "")
@@ -97,7 +55,7 @@ kind: Config
 clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}]
 users: [{name: test, user: {token: %q}}]
 contexts: [{name: test, context: {cluster: test, user: test}}]
-current-context: test`, c.url, cert.certFile, c.token))
+current-context: test`, c.url, cert.CertFile, c.token))
 	return c
 }
 

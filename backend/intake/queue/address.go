@@ -3,15 +3,15 @@ package queue
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sideboard/sideboard/internal/credential"
 )
 
 var groupName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
@@ -78,17 +78,11 @@ func parseOptions(raw string, known []string) (url.Values, error) {
 }
 
 func loadTLS(query url.Values) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if query.Has("ca") {
-		pem, err := os.ReadFile(query.Get("ca"))
-		if err != nil {
-			return nil, fmt.Errorf("ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca: %s holds no PEM certificate", query.Get("ca"))
-		}
+	roots, err := credential.Roots("ca", query.Get("ca"))
+	if err != nil {
+		return nil, err
 	}
+	config := &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	if query.Has("cert") != query.Has("key") {
 		return nil, errors.New("cert and key go together")
 	}

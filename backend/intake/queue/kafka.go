@@ -90,7 +90,7 @@ func (k *Kafka) options(group string) []kgo.Opt {
 		kgo.FetchMaxWait(time.Second),
 		kgo.AutoCommitMarks(),
 		kgo.AutoCommitInterval(time.Second),
-		kgo.SessionTimeout(10 * time.Second), // how long a killed backend's partitions stand still
+		kgo.SessionTimeout(takeover),
 		kgo.HeartbeatInterval(time.Second),
 	}
 	if k.address.tls != nil {

@@ -85,7 +85,7 @@ func (n *NATS) consumer(ctx context.Context, conn *nats.Conn, name string) (jets
 	subject := n.address.query.Get("subject")
 	consumer, err := js.Consumer(ctx, n.address.path, name)
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		config := jetstream.ConsumerConfig{Durable: name, FilterSubject: subject, MaxAckPending: 50 * maxBatch}
+		config := jetstream.ConsumerConfig{Durable: name, FilterSubject: subject, AckWait: takeover, MaxAckPending: 50 * maxBatch}
 		if !n.address.since.IsZero() {
 			config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, &n.address.since
 		}

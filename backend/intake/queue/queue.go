@@ -12,6 +12,8 @@ import (
 const (
 	// maxBatch is the most messages that one call of Next returns.
 	maxBatch = 1000
+	// takeover is how long a killed member's messages wait before another gets them.
+	takeover = 10 * time.Second
 	// leaveTimeout is how long Leave waits for a broker that does not answer.
 	leaveTimeout = 3 * time.Second
 )

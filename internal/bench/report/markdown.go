@@ -50,9 +50,13 @@ func (s Scenario) entryTable() string {
 	for _, e := range s.Ranked() {
 		rates := e.values(func(r Round) float64 { return r.PerSecond })
 		busy := e.Median(func(r Round) float64 { return r.TotalCPUMicros() * r.PerSecond / 1e6 })
+		p99 := ""
+		if e.P99Millis() > 0 {
+			p99 = Number(e.P99Millis())
+		}
 		rows = append(rows, []string{
 			e.Contender, Number(e.PerSecond()), Number(slices.Min(rates)) + " to " + Number(slices.Max(rates)),
-			Number(e.P99Millis()), Number(e.Median(Round.TotalCPUMicros)), e.cpuByServer(), fmt.Sprintf("%.2f", busy),
+			p99, Number(e.Median(Round.TotalCPUMicros)), e.cpuByServer(), fmt.Sprintf("%.2f", busy),
 		})
 	}
 	return table([]string{

@@ -1,0 +1,58 @@
+package intake_test
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sideboard/sideboard/internal/status"
+	"github.com/sideboard/sideboard/internal/testrig"
+	"github.com/sideboard/sideboard/internal/testrig/broker"
+)
+
+func TestKafkaAsOthersWriteToIt(t *testing.T) {
+	t.Parallel()
+	ctx, q := context.Background(), broker.Kafka(t)
+	backend := testrig.Backend(t, append(stores(t), q.Flag("g"))...)
+	backend.Put("/admin/boards/day", `{"period": "day", `+coinRules+`}`).Want(http.StatusCreated)
+	dated := func(event, day string) string { return `{"time":"` + day + `T12:00:00Z",` + event[1:] }
+
+	t.Run("kcat", func(t *testing.T) {
+		kcat := func(input string, args ...string) {
+			command := testrig.Launcher{T: t}.Exec(testrig.Program(t, "kcat"), append([]string{"-P", "-b", q.Addr, "-t", q.Name}, args...)...)
+			command.Stdin = strings.NewReader(input)
+			if out, err := command.CombinedOutput(); err != nil {
+				t.Fatalf("kcat: %v: %s", err, out)
+			}
+		}
+		kcat(dated(gift("k1", `{"uid":1,"coins":1}`), "2024-04-01")+"\n"+dated(gift("k2", `{"uid":1,"coins":2}`), "2024-04-01")+"\n", "-z", "gzip")
+		kcat(`{"uid":1,"coins":4}`, "-H", "ce_specversion=1.0", "-H", "ce_type=gift", "-H", "ce_source=gifts", "-H", "ce_id=k3",
+			"-H", "ce_time=2024-04-01T00:00:00Z", "-H", "content-type=application/json")
+		awaitTotals(t, backend, "day&timestamp=2024-04-01T00:00:00Z", map[string]int64{"1": 7})
+	})
+
+	t.Run("times, tombstones and transactions", func(t *testing.T) {
+		producer, err := kgo.NewClient(kgo.SeedBrokers(q.Addr), kgo.DefaultProduceTopic(q.Name), kgo.TransactionalID(q.Name))
+		must(t, err)
+		defer producer.Close()
+		sent := time.Now().Add(-48 * time.Hour)
+		transact := func(end kgo.TransactionEndTry, values ...[]byte) {
+			must(t, producer.BeginTransaction())
+			for _, value := range values {
+				must(t, producer.ProduceSync(ctx, &kgo.Record{Value: value, Timestamp: sent}).FirstErr())
+			}
+			must(t, producer.EndTransaction(ctx, end))
+		}
+		transact(kgo.TryCommit, nil, []byte(gift("timeless", `{"uid":2,"coins":1}`)), []byte(dated(gift("dated", `{"uid":2,"coins":2}`), "2024-04-02")))
+		transact(kgo.TryAbort, []byte(gift("aborted", `{"uid":2,"coins":4}`)))
+
+		awaitTotals(t, backend, "day&timestamp=2024-04-02T00:00:00Z", map[string]int64{"2": 2})
+		awaitConsumer(t, backend, q, "g", status.Consuming, 0)
+		awaitTotals(t, backend, "day&timestamp="+sent.UTC().Format(time.RFC3339), map[string]int64{"2": 1})
+		wantFailed(t, backend, 0)
+	})
+}

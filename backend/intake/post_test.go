@@ -1,0 +1,143 @@
+package intake_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/testrig"
+)
+
+// wantResults checks a reply's results, each written as "EVENT BOARD: what happened".
+func wantResults(t *testing.T, reply testrig.Reply, status int, want ...string) {
+	t.Helper()
+	var body struct {
+		Results []struct {
+			Event     int    `json:"event"`
+			RankID    string `json:"rank_id"`
+			TypeID    string `json:"type_id"`
+			Score     int64  `json:"score"`
+			Duplicate bool   `json:"duplicate"`
+			Code      string `json:"code"`
+		} `json:"results"`
+	}
+	reply.Want(status).Decode(&body)
+	var got []string
+	for _, r := range body.Results {
+		what := r.Code
+		if what == "" {
+			what = fmt.Sprintf("%d in %s", r.Score, r.TypeID)
+		}
+		if r.Duplicate {
+			what += " again"
+		}
+		got = append(got, fmt.Sprintf("%d %s: %s", r.Event, r.RankID, what))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q\n%s", got, want, reply.Body)
+	}
+}
+
+func TestEventsOverHTTP(t *testing.T) {
+	t.Parallel()
+	flags := stores(t)
+	backend, other := testrig.Backend(t, flags...), testrig.Backend(t, flags...)
+	sidecar := testrig.Sidecar(t, "--backend", backend.URL, "--redis", flags[3], "--refresh=1m", "--hot-threshold=1")
+	sidecar.Put("/admin/boards/all", `{`+coinRules+`}`).Want(http.StatusCreated)
+	sidecar.Put("/admin/boards/month", `{"dimensions": ["ruid"], "period": "month", "timezone": "Asia/Shanghai",
+		"rules": [{"event": "gift", "when": "data.coins >= 100", "item_id": "data.uid", "score": "data.coins * 2"}]}`).Want(http.StatusCreated)
+	sidecar.Put("/admin/boards/ended", `{"end_time": "2020-01-01T00:00:00Z", `+coinRules+`}`).Want(http.StatusCreated)
+
+	t.Run("an event scores once on every board, and can be revoked", func(t *testing.T) {
+		const event = `{"type": "gift", "source": "gifts", "id": "gift-8841", "time": "2024-04-15T15:15:15+08:00",
+			"data": {"uid": 110000653, "ruid": 110000260, "coins": 1980}}`
+		s := sidecar.For(t)
+		wantResults(t, s.Post("/api/events", event), 200, "0 all: 1980 in 0", "0 month: 3960 in 1711900800_110000260")
+		wantResults(t, s.Post("/api/events", event), 200, "0 all: 1980 in 0 again", "0 month: 3960 in 1711900800_110000260 again")
+		wantResults(t, s.Post("/api/events", strings.Replace(event, "1980", "1", 1)), 207, "0 all: key_reused")
+		s.Post("/api/score/revoke", `{"source": "gifts", "idempotency_key": "gift-8841"}`).Want(http.StatusOK)
+		s.Post("/api/events", event).Want(http.StatusOK)
+		awaitTotals(t, backend, "all", map[string]int64{})
+		awaitTotals(t, backend, "month&type_id=1711900800_110000260", map[string]int64{})
+	})
+	t.Run("a bad event or board fails alone", func(t *testing.T) {
+		events := "[" + gift("a", `{"uid":1,"coins":500}`) + `,{"type":"like","source":"s","id":"1"},7,` + gift("b", `{"uid":1,"coins":1}`) + "]"
+		wantResults(t, sidecar.For(t).Post("/api/events", events), 207,
+			"0 all: 500 in 0", "0 month: rule_failed", "2 : malformed", "3 all: 501 in 0")
+		wantResults(t, sidecar.For(t).Post("/api/events", "[]"), 200)
+	})
+	t.Run("what is no event or no rule is refused", func(t *testing.T) {
+		s := sidecar.For(t)
+		s.Post("/api/events", `{"type": "gift"}`).Want(http.StatusBadRequest)
+		s.Post("/api/events?rank_id=all", gift("c", "{}")).Want(http.StatusBadRequest)
+		s.Post("/api/events", "["+strings.Repeat("{},", 1000)+"{}]").Want(http.StatusRequestEntityTooLarge)
+		reply := s.Put("/admin/boards/bad", `{"rules": [{"event": "gift", "item_id": "uid", "score": "1"}]}`).Want(http.StatusBadRequest)
+		if !strings.Contains(reply.Body, `"field":"rules[0].item_id"`) {
+			t.Errorf("the reply does not name the field: %s", reply.Body)
+		}
+	})
+	t.Run("a board scores at once through another backend", func(t *testing.T) {
+		for i := range 5 {
+			backend.For(t).Put(fmt.Sprint("/admin/boards/new", i),
+				fmt.Sprintf(`{"rules": [{"event": "new%d", "item_id": "1", "score": "1"}]}`, i)).Want(http.StatusCreated)
+			wantResults(t, other.For(t).Post("/api/events", fmt.Sprintf(`{"type":"new%d","source":"s","id":"1"}`, i)), 200, fmt.Sprintf("0 new%d: 1 in 0", i))
+		}
+	})
+	t.Run("a member sees their own event on a hot board", func(t *testing.T) {
+		s := sidecar.For(t)
+		const own = "/api/rank/position?rank_id=all&item_id=1"
+		testrig.Eventually(t, func() error {
+			if from := s.Get(own).Header.Get("Cache-Status"); !strings.Contains(from, "hot") {
+				return fmt.Errorf("the read came from %s", from)
+			}
+			return nil
+		})
+		s.Post("/api/events", gift("own", `{"uid":1,"coins":10}`)).Want(http.StatusOK)
+		if reply := s.Get(own); !strings.Contains(reply.Body, `"score":511`) {
+			t.Errorf("the read lacks the event: %s", reply.Body)
+		}
+	})
+}
+
+func TestASidecarStampsAnEventOnceForAllItsAttempts(t *testing.T) {
+	t.Parallel()
+	flags := stores(t)
+	backend := testrig.Backend(t, flags...)
+	backend.Put("/admin/boards/day", `{"period": "day", `+coinRules+`}`).Want(http.StatusCreated)
+
+	// This link drops the first attempt. It dates the second back, to show that the backend obeys the stamp.
+	target, err := url.Parse(backend.URL)
+	must(t, err)
+	stamps := make(chan string, 2)
+	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/events" {
+			if stamps <- r.Header.Get(api.ReceivedHeader); len(stamps) == 1 {
+				_, _ = io.Copy(io.Discard, r.Body)
+				panic(http.ErrAbortHandler)
+			}
+			r.Header.Set(api.ReceivedHeader, "1713165315")
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	t.Cleanup(link.Close)
+	sidecar := testrig.Sidecar(t, "--backend", link.URL, "--redis", flags[3])
+
+	wantResults(t, sidecar.Post("/api/events", gift("a", `{"uid":1,"coins":5}`)), 200, "0 day: 5 in 1713139200")
+	if first, second := <-stamps, <-stamps; first == "" || first != second {
+		t.Errorf("the attempts were stamped %q and %q", first, second)
+	}
+}
+
+func TestAnEventIsNotCalledScoredWhileAStoreHasNeverAnswered(t *testing.T) {
+	t.Parallel()
+	backend := testrig.Backend(t, append(stores(t), "--db", "vip=mysql://root@"+testrig.FreeAddr(t)+"/vip")...)
+	backend.Post("/api/events", gift("a", `{"uid":1,"coins":5}`)).Want(http.StatusServiceUnavailable)
+	wantFailed(t, backend, 0)
+}

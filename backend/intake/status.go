@@ -1,0 +1,33 @@
+package intake
+
+import (
+	"context"
+	"time"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/status"
+)
+
+const countInterval = 3 * time.Second
+
+// Status reports on the consumers and the failed events. It waits on no store or broker.
+func (in *Intake) Status() status.Intake {
+	s := status.Intake{FailedEvents: in.failedCount.Load()}
+	for _, c := range in.consumers {
+		s.Consumers = append(s.Consumers, c.status())
+	}
+	return s
+}
+
+// countFailed leaves the last count standing while the store is down, which the status tells of anyway.
+func (in *Intake) countFailed(ctx context.Context) {
+	if in.options.Catalog.Health(rank.DefaultStore) != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if count, err := in.options.Failed.Chores.CountFailedEvents(ctx, store.FailedFilter{}); err == nil {
+		in.failedCount.Store(count)
+	}
+}
