@@ -2,6 +2,7 @@
 # make test [RACE=1] [PKG=./cache] [TESTFLAGS=-v]
 # make lint                                     needs golangci-lint
 # make bench [BENCHFLAGS='--scenario top10']    BENCHFLAGS='run --help' lists the rest
+# make chaos [CHAOSFLAGS='--only redis']        CHAOSFLAGS=--help lists the rest
 # make dist [TARGETS=linux/arm64]               archives and their checksums in dist/
 # make image [IMAGE=registry/name]              needs Docker
 # make manifests                                deploy/manifests, from the charts; needs helm
@@ -17,7 +18,7 @@ race := $(if $(RACE),-race)
 # Rival libraries live in modules of their own, out of the product's dependencies.
 submodules := $(patsubst %/go.mod,%,$(shell find internal -name go.mod))
 
-.PHONY: build test lint bench dist image manifests
+.PHONY: build test lint bench chaos dist image manifests
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/sideboard ./cmd/sideboard
@@ -38,6 +39,9 @@ lint:
 
 bench: build
 	SIDEBOARD_BINARY='$(CURDIR)/bin/sideboard' go run ./internal/bench $(BENCHFLAGS)
+
+chaos: build
+	SIDEBOARD_BINARY='$(CURDIR)/bin/sideboard' go run ./internal/chaos $(CHAOSFLAGS)
 
 dist:
 	deploy/dist.sh '$(VERSION)' $(TARGETS)

@@ -62,10 +62,13 @@ func (l Launcher) Dev(args ...string) *Sideboard {
 
 func (l Launcher) sideboard(command string, args []string) *Sideboard {
 	l.T.Helper()
+	if l.Binary == "" {
+		l.Binary = Binary(l.T)
+	}
 	addr, opsAddr := FreeAddr(l.T), FreeAddr(l.T)
 	s := &Sideboard{Addr: addr, Client: NewClient(l.T, "http://"+addr), Ops: NewClient(l.T, "http://"+opsAddr)}
 	s.Process = l.Start(Command{
-		Path: Binary(l.T),
+		Path: l.Binary,
 		Args: slices.Concat([]string{command, "--listen", addr, "--ops-listen", opsAddr}, args),
 		Ready: func() error {
 			reply, err := s.Ops.Try(http.MethodGet, "/readyz", "")

@@ -40,6 +40,8 @@ type Launcher struct {
 	Cores string
 	// Env holds extra NAME=value variables.
 	Env []string
+	// Binary, if set, is another build of sideboard to run.
+	Binary string
 }
 
 // Program returns the path of an installed program. A missing one skips the
