@@ -93,7 +93,9 @@ func (p *Proxy) writeQueue(sqlStore string) *merge.Merger[*forwarded] {
 func (p *Proxy) forward(ctx context.Context, batch []*forwarded) {
 	deadline, _ := ctx.Deadline()
 	giveUp := deadline.Add(writePatience - writeTimeout)
-	for again := p.attempt(ctx, batch); len(again) > 0 && time.Now().Before(giveUp) && chore.Sleep(ctx, writeRetry); {
+	again := p.attempt(ctx, batch)
+	// There is always a second attempt: the first may have spent the patience on a backend that had stalled.
+	for patient := true; patient && len(again) > 0 && chore.Sleep(ctx, writeRetry); patient = time.Now().Before(giveUp) {
 		again = p.attempt(ctx, again)
 	}
 	for _, f := range batch {

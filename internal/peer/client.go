@@ -15,6 +15,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,10 +33,16 @@ var ErrLost = errors.New("the backend's answer was lost")
 // It is built on net/http, which notices that an idle connection has been closed.
 // That is what tells a request never sent (503) from one never answered (504).
 type Client struct {
-	urls    []string
+	targets []*target
 	token   string
 	current atomic.Int64
 	http    *http.Transport
+}
+
+// target is one URL, with the requests that wait for its answer and could be sent elsewhere.
+type target struct {
+	url     string
+	waiting sync.Map // of *context.CancelCauseFunc
 }
 
 // NewClient prepares a client. Roots, if not nil, are the authorities that an
@@ -55,7 +62,7 @@ func NewClient(urls []string, token string, roots *x509.CertPool) (*Client, erro
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
 			return nil, errors.New("expected http://host:port or https://host:port")
 		}
-		c.urls = append(c.urls, strings.TrimSuffix(address, "/"))
+		c.targets = append(c.targets, &target{url: strings.TrimSuffix(address, "/")})
 	}
 	c.current.Store(rand.Int64N(int64(len(urls))))
 	return c, nil
@@ -88,13 +95,13 @@ type Request struct {
 // Do tries each backend in turn, and at least twice, since one URL may stand for
 // many. The error is [ErrLost] if any attempt may have arrived. The caller closes the body.
 func (c *Client) Do(ctx context.Context, r Request) (reply *http.Response, lost bool, err error) {
-	for range max(len(c.urls), 2) {
+	for range max(len(c.targets), 2) {
 		index := c.current.Load()
 		var arrived bool
-		if reply, arrived, err = c.attempt(ctx, c.urls[index], r); err == nil {
+		if reply, arrived, err = c.attempt(ctx, c.targets[index], r); err == nil {
 			return reply, lost, nil
 		}
-		c.current.CompareAndSwap(index, (index+1)%int64(len(c.urls)))
+		c.current.CompareAndSwap(index, (index+1)%int64(len(c.targets)))
 		if lost = lost || arrived; lost && !r.Repeatable || ctx.Err() != nil {
 			break
 		}
@@ -105,13 +112,21 @@ func (c *Client) Do(ctx context.Context, r Request) (reply *http.Response, lost 
 	return nil, false, fmt.Errorf("no backend can be reached: %w", err)
 }
 
-func (c *Client) attempt(ctx context.Context, base string, r Request) (reply *http.Response, arrived bool, err error) {
+func (c *Client) attempt(ctx context.Context, to *target, r Request) (reply *http.Response, arrived bool, err error) {
 	var connected atomic.Bool
 	ctx, cancel := context.WithCancelCause(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	}))
-	defer time.AfterFunc(r.Timeout, func() { cancel(fmt.Errorf("no answer in %s", r.Timeout)) }).Stop()
-	request, err := http.NewRequestWithContext(ctx, r.Method, base+r.URI, bytes.NewReader(r.Body))
+	if r.Repeatable {
+		to.waiting.Store(&cancel, nil)
+		defer to.waiting.Delete(&cancel)
+	}
+	defer time.AfterFunc(r.Timeout, func() {
+		silence := fmt.Errorf("no answer in %s", r.Timeout)
+		cancel(silence)
+		c.abandon(to, silence)
+	}).Stop()
+	request, err := http.NewRequestWithContext(ctx, r.Method, to.url+r.URI, bytes.NewReader(r.Body))
 	if err == nil {
 		request.Header = r.Header
 		reply, err = c.http.RoundTrip(request)
@@ -122,6 +137,15 @@ func (c *Client) attempt(ctx context.Context, base string, r Request) (reply *ht
 	}
 	reply.Body = closer{reply.Body, cancel}
 	return reply, true, nil
+}
+
+// abandon gives up on a backend that has gone silent. The first request to time
+// out frees the others, so a write does not sit out its own much longer limit.
+func (c *Client) abandon(silent *target, cause error) {
+	c.http.CloseIdleConnections() // one URL may stand for many, and these lead to the same one
+	for cancel := range silent.waiting.Range {
+		(*cancel.(*context.CancelCauseFunc))(cause)
+	}
 }
 
 type closer struct {
