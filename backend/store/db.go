@@ -154,6 +154,13 @@ func (db *DB) Migrate(ctx context.Context) error {
 		return err
 	}
 	defer c.discard() // which frees the lock
+	// This runs after every outage. With nothing to do it takes no lock, which a
+	// frozen backend would keep from the others, and no more time than ctx gives.
+	var version int64
+	sources := provider.ListSources()
+	if c.run(ctx, get("schema_version", nil, &version)) == nil && version >= sources[len(sources)-1].Version {
+		return nil
+	}
 	if err := c.raw.PingContext(ctx); err != nil {
 		return err
 	}

@@ -18,6 +18,9 @@ SELECT GET_LOCK(CONCAT('sideboard:', LEFT(DATABASE(), 50)), 30)
 -- name: lock_migrations sqlite
 SELECT 1
 
+-- name: schema_version
+SELECT MAX(version_id) FROM goose_db_version
+
 -- name: clock
 SELECT $now
 
