@@ -52,7 +52,8 @@ func (p *Proxy) Fetch(r *api.Read) error {
 		return err
 	}
 	held := cmp.Or(hot, p.snapshots.Get(sub.Ref()))
-	if !vouched && readRedis(redis, sub, r, floor, held) == nil {
+	if pulse := redis.pulse(sub); !vouched && !pulse.IsZero() && readRedis(redis, sub, r, floor, held) == nil {
+		r.AsOf = pulse
 		return nil
 	}
 	if held != nil && recall(held, r, r.MinVersion) {
@@ -119,7 +120,8 @@ func readRedis(link *redisLink, sub rank.Sub, r *api.Read, floor uint64, held *r
 	if err := link.read(sub, &r.Query, &r.Result); err != nil {
 		return err
 	}
-	if r.Source = api.Redis; r.Result.Head.Version < floor || r.Board.NeedsSQL(r.Period, &r.Query, &r.Result, r.Now) {
+	r.Source, r.AsOf = api.Redis, time.Time{}
+	if r.Result.Head.Version < floor || r.Board.NeedsSQL(r.Period, &r.Query, &r.Result, r.Now) {
 		return zset.ErrMissing
 	}
 	return nil

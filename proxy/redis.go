@@ -116,15 +116,15 @@ func (m *masterLink) poll(ctx context.Context, boards *rank.Catalog) {
 	last := m.state.Load()
 	next := *last
 	err := m.breaker.Probe(func() error {
+		asked := time.Now() // not after the answer, whose delay would make the pulses seem younger
 		vitals, err := m.node.Vitals(ctx, names...)
 		if err != nil {
 			return fault(err)
 		}
-		now := time.Now()
 		next.revision, next.pulses = vitals.Revision, map[string]time.Time{}
 		for i, name := range names {
 			if !vitals.Pulses[i].IsZero() {
-				next.pulses[name] = now.Add(-max(vitals.Now.Sub(vitals.Pulses[i]), 0))
+				next.pulses[name] = asked.Add(-max(vitals.Now.Sub(vitals.Pulses[i]), 0))
 			}
 		}
 		return nil
@@ -165,6 +165,9 @@ func (m *masterLink) vouchedFor(b *rank.Board) bool {
 
 // pulse is when Redis was last known to have all of a sub-board's commits, or zero.
 func (l *redisLink) pulse(sub rank.Sub) time.Time {
+	if l == nil {
+		return time.Time{}
+	}
 	oldest := time.Now()
 	for n := range l.store.Nodes(sub) {
 		m, _ := l.masters.Load(n)

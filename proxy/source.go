@@ -48,7 +48,7 @@ func (s source) fetchRedis(ctx context.Context, asks []rank.Ask, deltas []rank.D
 		defer mu.Unlock()
 		for j, i := range indexes {
 			a, d := &asks[i], fetched[j]
-			usable := errs[j] == nil && !a.Sub.Board.OwesCarry(a.Sub.Period, d.Head.Flags, now)
+			usable := errs[j] == nil && !a.Sub.Board.OwesCarry(a.Sub.Period, d.Head.Flags, now) && !s.takesBack(a, d.Head)
 			if usable {
 				deltas[i] = d
 			}
@@ -58,6 +58,15 @@ func (s source) fetchRedis(ctx context.Context, asks []rank.Ask, deltas []rank.D
 		}
 	})
 	return unanswered
+}
+
+// takesBack reports whether a new replica would start from before the snapshot that has been answering.
+func (s source) takesBack(a *rank.Ask, head rank.Head) bool {
+	if a.Following {
+		return false
+	}
+	held := s.snapshots.Get(a.Sub.Ref())
+	return held != nil && held.View().Head.Version > head.Version
 }
 
 func pick[T any](items []T, indexes []int) []T {

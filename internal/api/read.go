@@ -43,7 +43,8 @@ type Read struct {
 	// Weight is how many reads this one counts as towards heat.
 	Weight int
 
-	// The reader fills in these three. AsOf is for an answer from memory.
+	// The reader fills in these three. AsOf is for an answer from memory, or from a
+	// Redis that may be behind, and is zero for any other from Redis.
 	Result rank.Result
 	Source Source
 	AsOf   time.Time
@@ -114,8 +115,11 @@ func (r *Read) final() bool {
 	return ever && r.Now.Sub(at) > clockSkew
 }
 
+// aged reports whether the answer may be older than the question.
+func (r *Read) aged() bool { return r.Source.inMemory() || r.Source == Redis && !r.AsOf.IsZero() }
+
 func (r *Read) age() time.Duration {
-	if !r.Source.inMemory() {
+	if !r.aged() {
 		return 0
 	}
 	return max(r.Now.Sub(r.AsOf), 0)

@@ -133,7 +133,7 @@ func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
 	defer rs.metrics.read(r)
 	header, scratch := &ctx.Response.Header, r.header[:0]
 	header.SetCanonical([]byte("Cache-Status"), append(scratch, r.Source.cacheStatus()...))
-	if age := r.age(); r.Source.inMemory() {
+	if age := r.age(); r.aged() {
 		header.SetCanonical([]byte("Age"), strconv.AppendInt(scratch, int64(age/time.Second), 10))
 		header.SetCanonical([]byte("X-Rank-Age-Ms"), strconv.AppendInt(scratch, age.Milliseconds(), 10))
 	}
