@@ -39,7 +39,7 @@ func bugs() []bug {
 			"internal/api/read.go", "func (r *Read) age(",
 			`return 0`}},
 		{"a sidecar trusts Redis without a pulse", "redis-cut-off", history.TrueAge, patch{
-			"proxy/redis.go", "func (l *redisLink) vouchedFor(",
+			"proxy/redis.go", "func (m *masterLink) vouchedFor(",
 			`return true`}},
 		{"a sidecar forgets its own writes", "none", history.OwnWrites, patch{
 			"proxy/ownwrites.go", "func (o *ownWrites) note(",

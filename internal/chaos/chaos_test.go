@@ -10,7 +10,7 @@ import (
 // A crowded machine is a fault of its own, so this asks for no speed and allows
 // any 503 but on a hot board. `make chaos` asks for the rest.
 func TestPromisesHoldThroughFaults(t *testing.T) {
-	fleet := newFleet(t, options{Redis: single, Seed: 1, Members: 2500, Hold: 600 * time.Millisecond})
+	fleet := newFleet(t, options{Redis: single, Seed: 1, Members: 2500, Shards: 1, Hold: 600 * time.Millisecond})
 	for _, name := range []string{
 		"redis-old-rdb", "redis-cut-off", "backend-killed", "backend-reply-lost", "sidecar-alone", "sql-commit-unknown", "sql-restored",
 	} {

@@ -55,6 +55,20 @@ func redisFaults() []fault {
 				t.command("SCRIPT", "FLUSH")
 			}
 		}},
+		{name: "redis-failover", title: "A Sentinel failover that loses writes", sees: viaSQL, redisForgets: true, needs: sentinel, run: failOver},
+		{name: "redis-failover", title: "Cluster failovers that lose writes", sees: "The same, for that master's sub-boards", redisForgets: true, needs: cluster, run: failOver},
+		{name: "redis-reshard", title: "A cluster resharded", sees: "A sub-board is read from SQL while it moves", needs: cluster, run: func(t *trial) {
+			t.redis.group.Reshard(0, 1)
+			t.redis.group.Reshard(2, 0)
+		}},
+	}
+}
+
+func failOver(t *trial) {
+	for i := range t.redis.group.Masters {
+		t.redis.group.Detach(i)
+		time.Sleep(time.Second)
+		t.redis.group.Promote(i)
 	}
 }
 
@@ -85,7 +99,7 @@ func slowRedis(t *trial) {
 
 // restartFromOldFile uses a file young enough for the pulse in it to be still good.
 func restartFromOldFile(t *trial) {
-	server := t.redis.nodes[0]
+	server := t.redis.alone
 	t.command("SAVE")
 	time.Sleep(time.Second)
 	server.Restart()

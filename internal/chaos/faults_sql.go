@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sideboard/sideboard/internal/chaos/history"
+	"github.com/sideboard/sideboard/internal/testrig"
 )
 
 // survivor leads the rooms from the first write after a restore.
@@ -44,8 +45,10 @@ func loseCommits(t *trial) {
 // so they have only the data to tell by.
 func restoreBackup(t *trial) {
 	exec := func(format string, args ...any) {
-		_, err := t.db.Exec(fmt.Sprintf(format, args...))
-		must(t.t, err)
+		testrig.Eventually(t.t, func() error { // it may lose a deadlock to the backends
+			_, err := t.db.Exec(fmt.Sprintf(format, args...))
+			return err
+		})
 	}
 	var swaps []string
 	t.writing.Lock()

@@ -105,7 +105,7 @@ func (f *fleet) define(path, body string) {
 }
 
 func (f *fleet) fill() {
-	f.define("boards/gifts", `{"dimensions": ["room"]}`)
+	f.define("boards/gifts", fmt.Sprintf(`{"dimensions": ["room"], "score_shards": %d}`, f.options.Shards))
 	f.define("pins/star", `{"dimensions": {"room": "pinned"}}`)
 	f.pinned = room{board: "gifts", name: "pinned", members: 300, hot: true}
 	f.big = room{board: "gifts", name: "big", members: f.options.Members, hot: true}

@@ -24,6 +24,7 @@ type options struct {
 	Redis   string        `default:"single" enum:"single,sentinel,cluster" help:"The Redis topology: ${enum}."`
 	Seed    uint64        `default:"1" help:"Seeds the traffic."`
 	Members int           `default:"100000" help:"The size of the biggest board."`
+	Shards  int           `default:"1" help:"The score_shards of the main board."`
 	Hold    time.Duration `default:"5s" help:"How long a fault lasts."`
 	Watch   time.Duration `default:"1s" help:"How long to watch for a relapse after each recovery."`
 
@@ -69,7 +70,7 @@ func main() {
 	}
 	var o options
 	command := kong.Parse(&o, kong.Name("chaos"), kong.Description("Cause faults under traffic, and check every reply."),
-		kong.Vars{"faults": strings.Join(names, ", ")})
+		kong.Vars{"faults": strings.Join(slices.Compact(names), ", ")})
 	var session testrig.Session
 	_ = session.Do(func(t testrig.TB) { run(t, o, os.Stdout) }) // Close reports the failures again
 	command.FatalIfErrorf(session.Close())

@@ -17,44 +17,55 @@ const (
 
 // redisServers is a Redis deployment.
 type redisServers struct {
-	url   string
-	nodes []*testrig.RedisServer
+	// group is nil for a single server.
+	group *testrig.RedisGroup
+	alone *testrig.RedisServer
 }
 
 func startRedis(t testrig.TB, topology string) *redisServers {
-	server := testrig.Redis(t)
-	return &redisServers{server.URL, []*testrig.RedisServer{server}}
+	switch topology {
+	case sentinel:
+		return &redisServers{group: testrig.RedisSentinel(t)}
+	case cluster:
+		return &redisServers{group: testrig.RedisCluster(t)}
+	}
+	return &redisServers{alone: testrig.Redis(t)}
 }
 
 // newLink returns nil for several servers, which tell their clients each other's addresses.
 func (r *redisServers) newLink(t testrig.TB) *link {
-	if len(r.nodes) > 1 {
+	if r.group != nil {
 		return nil
 	}
-	return newLink(t, r.nodes[0].Addr)
+	return newLink(t, r.alone.Addr)
 }
 
 func (r *redisServers) through(l *link) string {
 	if l == nil {
-		return r.url
+		return r.group.URL
 	}
 	return "redis://" + l.addr
 }
 
+// each acts on every master.
 func (r *redisServers) each(act func(*testrig.RedisServer)) {
-	for _, node := range r.nodes {
+	if r.group == nil {
+		act(r.alone)
+		return
+	}
+	for _, node := range r.group.Masters {
 		act(node)
 	}
 }
 
-// command runs on every server that is not a replica, and returns the replies.
+// command runs on every master, and returns the replies. A key is refused by those that lack it.
 func (t *trial) command(args ...any) (replies []*redis.Cmd) {
 	ctx := context.Background()
 	t.redis.each(func(node *testrig.RedisServer) {
 		client := redis.NewClient(&redis.Options{Addr: node.Addr, Protocol: 2})
 		defer client.Close()
 		reply := client.Do(ctx, args...)
-		if err := reply.Err(); err != nil && !redis.HasErrorPrefix(err, "READONLY") && !redis.HasErrorPrefix(err, "MOVED") {
+		if err := reply.Err(); err != nil && !redis.HasErrorPrefix(err, "MOVED") {
 			t.t.Fatalf("%v: %v", args, err)
 		}
 		replies = append(replies, reply)
