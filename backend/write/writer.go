@@ -25,7 +25,8 @@ import (
 
 // Limits on the commits to one SQL store.
 const (
-	commitOps     = 1000
+	// commitOps keeps the log entry of a million-member sub-board to a few milliseconds of Redis's time.
+	commitOps     = 250
 	queuedOps     = 10_000
 	commitTimeout = 6 * time.Second // outlasts the locks of a frozen backend
 	commitLinger  = 2 * time.Millisecond

@@ -14,34 +14,68 @@ type Lookup struct {
 	Err    error
 }
 
-// Read answers the lookups in one round trip, each from one version.
+// callRows is about the most rows that one call of the script fetches, so that
+// sharing a call does not hold Redis for long.
+const callRows = 500
+
+// Read answers the lookups in one round trip, each from one version. Those of
+// one sub-board share a call.
 func (s *Store) Read(ctx context.Context, lookups []*Lookup) {
-	calls := make([]*call, len(lookups))
-	for i, l := range lookups {
-		q, reach, members := l.Query, 0, l.Query.Members
-		if q.Centred() {
-			reach, members = q.Reach(), [][]byte{q.Member}
+	type shared struct {
+		call
+		lookups []*Lookup
+		rows    int
+	}
+	groups, calls := make([]*shared, 0, len(lookups)), make([]*call, 0, len(lookups))
+	open := map[rank.Sub]*shared{}
+	for _, l := range lookups {
+		g := open[l.Sub]
+		if g == nil || g.rows >= callRows {
+			args := append(make([]any, 0, 9), ttl(l.Sub.Board), l.Sub.Board.RankStyle == rank.Competition)
+			g = &shared{call: call{script: s.read, keys: keys(l.Sub.Ref()), args: args}}
+			open[l.Sub], groups, calls = g, append(groups, g), append(calls, &g.call)
 		}
-		args := append(make([]any, 0, 6+2*len(members)),
-			ttl(l.Sub.Board), l.Sub.Board.RankStyle == rank.Competition, q.From, q.Limit, reach, string(q.Probe))
-		for _, id := range members {
-			args = append(args, bucket(string(id)), needle(string(id)))
-		}
-		calls[i] = &call{script: s.read, keys: keys(l.Sub.Ref()), args: args}
+		q := l.Query
+		g.args, g.lookups, g.rows = appendQuery(g.args, q), append(g.lookups, l), g.rows+q.Limit+2*q.Reach()+10*len(q.Members)
 	}
 	s.run(ctx, calls...)
-	for i, c := range calls {
-		f, r := fieldsOf(c), lookups[i].Result
-		r.Reset(f.head())
-		r.At = int(next[int64](&f))
-		r.List, r.Near = f.run(r.List.Rows), f.run(r.Near.Rows)
-		for f.more() {
-			r.Members = append(r.Members, f.run(nil))
+	for _, g := range groups {
+		f := fieldsOf(&g.call)
+		head := f.head()
+		for _, l := range g.lookups {
+			l.Result.Reset(head)
+			f.result(l.Query, l.Result)
+			l.Err = f.err
 		}
-		lookups[i].Err = f.err
+	}
+}
+
+func appendQuery(args []any, q *rank.Query) []any {
+	reach, members := 0, q.Members
+	if q.Centred() {
+		reach, members = q.Reach(), [][]byte{q.Member}
+	}
+	args = append(args, q.From, q.Limit, reach, string(q.Probe), len(members))
+	for _, id := range members {
+		args = append(args, bucket(string(id)), needle(string(id)))
+	}
+	return args
+}
+
+func (f *fields) result(q *rank.Query, r *rank.Result) {
+	r.At = int(next[int64](f))
+	r.List, r.Near = f.run(r.List.Rows), f.run(r.Near.Rows)
+	for range q.Members {
+		if run := f.run(nil); len(run.Rows) > 0 {
+			r.Members = append(r.Members, run)
+		}
 	}
 }
 
 func (f *fields) run(rows []rank.Row) rank.Run {
-	return rank.Run{From: int(next[int64](f)), Better: int(next[int64](f)), Rows: f.rows(rows)}
+	run := rank.Run{Rows: f.rows(rows)}
+	if len(run.Rows) > 0 {
+		run.From, run.Better = int(next[int64](f)), int(next[int64](f))
+	}
+	return run
 }
