@@ -101,7 +101,7 @@ export function leaderboardView(rankID, query) {
     if (!isAddressed() && Object.keys(query).length === 0) startAtKnownSubBoard(fleet);
     return [
       heading(h('bdi', board.value.name || rankID), `${rankID} · ${periodOf(board.value)} · ${scoringOf(board.value)}`,
-        range.value && repairButtons(rankID, range.value.type_id),
+        range.error?.status === 410 ? restoreButton(rankID, query) : range.value && repairButtons(rankID, range.value.type_id),
         h('a.button', { href: link(`boards/${rankID}/edit`) }, 'Edit')),
       failure(range.error),
       h('div.split',
@@ -122,6 +122,17 @@ const pick = (source, name) => (name in source ? { [name]: source[name] } : {});
 
 function nickname(meta) {
   return [meta?.nickname, meta?.name].find((value) => typeof value === 'string');
+}
+
+function restoreButton(rankID, address) {
+  const restore = async () => {
+    let reply;
+    do reply = await post(route`boards/${rankID}/restore`, address);
+    while (!reply.done);
+    done(`Restored ${count(reply.total, 'member')}.`);
+  };
+  const text = 'It is read back from the archive into SQL, exactly as it was.';
+  return button('Restore', () => ask({ title: 'Restore this sub-board?', text, verb: 'Restore', action: restore }), { class: 'primary' });
 }
 
 function repairButtons(rankID, typeID) {

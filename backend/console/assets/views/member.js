@@ -3,9 +3,9 @@
 import { get, put, remove, route } from '../lib/api.js';
 import { ask, dialogHeader, open } from '../lib/dialog.js';
 import { h } from '../lib/dom.js';
-import { exact, moment } from '../lib/format.js';
+import { count, exact, moment } from '../lib/format.js';
 import { Latest, done } from '../lib/live.js';
-import { Cursors, badge, button, card, failure, field, id, table } from '../lib/widgets.js';
+import { Cursors, badge, button, card, failure, field, id, placeholder, table } from '../lib/widgets.js';
 
 const pageSize = 50;
 const kinds = { score: 'Score', carry_over: 'Carry-over', correction: 'Correction', removal: 'Removal' };
@@ -75,7 +75,9 @@ export function showMember(board, typeID, itemID) {
         isBanned && badge('bad', 'Banned'),
         position.final && badge('plain', 'Settled')),
       card({ title: 'History', note: `Newest first. Times are in ${board.timezone ?? 'UTC'}`, actions: cursors.pager('writes', history.next, reload) },
-        historyTable(history.writes, board.timezone ?? 'UTC')),
+        historyTable(history.writes, board.timezone ?? 'UTC'),
+        history.archived && !history.next && placeholder(
+          `Before these came ${count(history.archived.writes, 'archived write')}, which gave a score of ${exact(history.archived.score)}.`)),
     ];
   };
 
