@@ -1,0 +1,66 @@
+package importer
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/sheet"
+)
+
+// Zset reads a bare Redis zset with ZSCAN, which never holds the server for long.
+//
+// A scan may return a member twice, and in another order next time, so a member's key is made from their
+// id alone: each counts once, and one whose score has since changed is refused.
+type Zset struct {
+	next   func() bool
+	scan   *redis.ScanIterator
+	prefix string
+}
+
+// OpenZset starts to read a key, for as long as ctx lasts.
+func OpenZset(ctx context.Context, client redis.Cmdable, key string, target Target) (*Zset, error) {
+	switch kind, err := client.Type(ctx, key).Result(); {
+	case err != nil:
+		return nil, fmt.Errorf("read %q from Redis: %w", key, err)
+	case kind == "none":
+		return nil, fmt.Errorf("there is no key %q: check its name and the database number in the URL", key)
+	case kind != "zset":
+		return nil, fmt.Errorf("%q is a %s, not a zset", key, kind)
+	}
+	digest := sha256.New()
+	digestFields(digest, target.Board.ID, key)
+	for _, name := range target.Board.DimensionNames {
+		digestFields(digest, valueOf(target.Dimensions, name))
+	}
+	scan := client.ZScan(ctx, key, 0, "", batchRows).Iterator()
+	return &Zset{next: func() bool { return scan.Next(ctx) }, scan: scan, prefix: shortSum(digest) + ":"}, nil
+}
+
+// Read returns the next member.
+func (z *Zset) Read() (sheet.Row, error) {
+	var pair [2]string
+	for i := range pair {
+		if !z.next() {
+			if err := z.scan.Err(); err != nil {
+				return sheet.Row{}, fmt.Errorf("scan the zset: %w", err)
+			}
+			return sheet.Row{}, io.EOF
+		}
+		pair[i] = z.scan.Val()
+	}
+	row := sheet.Row{Write: rank.Write{ItemID: pair[0], Key: z.prefix + pair[0]}}
+	score, err := strconv.ParseFloat(pair[1], 64)
+	if err != nil || score != math.Trunc(score) || score < -1<<63 || score >= 1<<63 {
+		return row, &sheet.LineError{Err: fmt.Errorf("score %s is not a whole number of 64 bits: "+
+			"scale the zset, or strip the tie-break that is packed into it", pair[1])}
+	}
+	row.Score = int64(score)
+	return row, nil
+}
