@@ -13,7 +13,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/sideboard/sideboard/backend/archive"
+	"github.com/sideboard/sideboard/backend/archive/blob"
 	"github.com/sideboard/sideboard/backend/catalog"
 	"github.com/sideboard/sideboard/backend/fleet"
 	"github.com/sideboard/sideboard/backend/intake"
@@ -22,6 +25,7 @@ import (
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/backend/truth"
 	"github.com/sideboard/sideboard/backend/upkeep"
+	"github.com/sideboard/sideboard/backend/usage"
 	"github.com/sideboard/sideboard/backend/write"
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/boardsfile"
@@ -39,6 +43,8 @@ type Options struct {
 	Declared boardsfile.File
 	// Queues carry events to score.
 	Queues []queue.Queue
+	// Archive is where retention puts what it deletes, or nil.
+	Archive blob.Bucket
 	// Memory is the whole process's budget in bytes.
 	Memory  int
 	Version string
@@ -63,6 +69,11 @@ type Backend struct {
 	// waiting is those that are still to be applied.
 	waiting atomic.Pointer[[]declaration]
 	intake  *intake.Intake
+
+	archiver *archive.Archiver
+	usage    *usage.Meter
+	// exports bounds those under way, by SQL store.
+	exports map[string]*semaphore.Weighted
 }
 
 // New makes a backend. It needs neither SQL nor Redis to be up.
@@ -72,6 +83,9 @@ func New(options Options) *Backend {
 	b.writer = write.New(b.catalog, options.DBs, b.repairs, options.Metrics)
 	b.truth = truth.New(b.catalog, options.DBs, b.writer, b.repairs, options.Memory/3)
 	b.fleet = fleet.New(options.DBs[rank.DefaultStore])
+	b.archiver = archive.New(options.Archive, b.catalog, options.DBs, b.writer, b.repairs, options.Log, options.Metrics)
+	b.usage = usage.New(b.catalog, options.DBs, options.Redis, options.Log)
+	options.Metrics.MustRegister(b.usage)
 
 	b.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, AdminToken: options.AdminToken}, b.metrics, options.Log)
 	b.handleService()
@@ -82,6 +96,7 @@ func New(options Options) *Backend {
 	b.handlePins()
 	b.handleStatus()
 	b.handleEvents()
+	b.handleStorage()
 
 	for name := range options.DBs {
 		b.registerStore("sql", name, b.catalog.Health)
@@ -129,6 +144,8 @@ func (b *Backend) Run(ctx context.Context, server *api.Server) error {
 	running.Go(func() { b.catalog.Run(work) })
 	running.Go(func() { b.truth.Run(work) })
 	running.Go(func() { b.fleet.Run(work) })
+	running.Go(func() { b.archiver.Run(work) })
+	running.Go(func() { b.usage.Run(work) })
 	for name, db := range b.options.DBs {
 		jobs := &upkeep.Upkeep{Name: name, DB: db, Catalog: b.catalog, Writer: b.writer, Repairs: b.repairs, Log: b.options.Log}
 		running.Go(func() { jobs.Run(work) })

@@ -86,6 +86,9 @@ func (b *Backend) parseBoard(id string, body []byte) (*rank.Board, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := b.archiver.Allow(board); err != nil {
+		return nil, err
+	}
 	if b.options.Redis[board.RedisStore] == nil {
 		return nil, rank.Refused.At("redis_store", "must be one of the backend's --redis names: %q", slices.Sorted(maps.Keys(b.options.Redis)))
 	}

@@ -74,6 +74,12 @@ func showLine(typeID string, l store.Line) lineJSON {
 	return shown
 }
 
+// balanceJSON stands for the lines that ledger_retention has archived.
+type balanceJSON struct {
+	Writes int64 `json:"writes"`
+	Score  int64 `json:"score"`
+}
+
 // history lists a member's lines in the order they were committed, or in its reverse.
 func (b *Backend) history(ctx context.Context, request *fasthttp.RequestCtx) error {
 	sub, id, err := b.memberOf(request, "limit", "after", "newest_first")
@@ -98,20 +104,25 @@ func (b *Backend) history(ctx context.Context, request *fasthttp.RequestCtx) err
 		read = pool.HistoryBackwards
 	}
 	lines, err := read(ctx, member, int64(after), limit+1)
-	if err = cmp.Or(badRows, err); err != nil {
+	balances, badBalances := pool.Balances(ctx, member)
+	if err = cmp.Or(badRows, badBalances, err); err != nil {
 		return err
 	}
 	reply := struct {
-		RankID string     `json:"rank_id"`
-		TypeID string     `json:"type_id"`
-		ItemID string     `json:"item_id"`
-		Score  *int64     `json:"score"`
-		Banned bool       `json:"banned"`
-		Writes []lineJSON `json:"writes"`
-		Next   *string    `json:"next"`
+		RankID   string       `json:"rank_id"`
+		TypeID   string       `json:"type_id"`
+		ItemID   string       `json:"item_id"`
+		Score    *int64       `json:"score"`
+		Banned   bool         `json:"banned"`
+		Archived *balanceJSON `json:"archived,omitzero"`
+		Writes   []lineJSON   `json:"writes"`
+		Next     *string      `json:"next"`
 	}{RankID: sub.Board.ID, TypeID: sub.TypeID, ItemID: id}
 	if len(rows) > 0 && rows[0].Present {
 		reply.Score, reply.Banned = &rows[0].Score, rows[0].Place == ""
+	}
+	if balance, held := balances[member]; held {
+		reply.Archived = &balanceJSON{balance.Postings, balance.Score}
 	}
 	lines, reply.Next = pageOf(lines, limit, func(l store.Line) string { return strconv.FormatInt(l.Seq, 10) })
 	for _, line := range lines {

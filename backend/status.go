@@ -42,7 +42,7 @@ func (b *Backend) serveStatus(_ context.Context, request *fasthttp.RequestCtx) e
 		return err
 	}
 	s := b.fleet.Summary(withHistory)
-	s.Version = b.options.Version
+	s.Version, s.Usage = b.options.Version, b.usage.Usage()
 	s.Stores = append(health(status.Redis, b.options.Redis, b.repairs.Health), health(status.SQL, b.options.DBs, b.catalog.Health)...)
 	b.addDimensions(s.HotKeys)
 	pending := b.repairs.Pending()

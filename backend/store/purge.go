@@ -16,7 +16,8 @@ func (p *Pool) Retired(ctx context.Context) (records []rank.Record, err error) {
 // Purge deletes sub-boards of a retired board. It is safe to interrupt and to repeat.
 func (db *DB) Purge(ctx context.Context, subs []SubID) error {
 	args := argsOf(subs, (*SubID).appendArgs)
-	return db.drain(ctx, do("purge_members", args...), do("purge_ledger", args...), do("purge_heads", args...))
+	return db.drain(ctx, do("purge_members", args...), do("purge_ledger", args...), do("purge_balances", args...),
+		do("purge_archives", args...), do("purge_heads", args...))
 }
 
 // Forget deletes the last traces of a retired board whose sub-boards are purged.

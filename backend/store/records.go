@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -38,9 +39,28 @@ type Head struct {
 	Ref         rank.SubRef
 	PeriodStart int64
 	// Cutoff is the bound between the ranked members and those outside max_ranked.
-	Cutoff    rank.Row
+	Cutoff rank.Row
+	// UpdatedAt grows with every change to the sub-board's rows, even one that makes no new version.
 	UpdatedAt rank.Time
+	Tally
+	// LedgerFloor is after the timestamp of every line that has left for the archive. A write
+	// from before it may repeat one of those.
+	LedgerFloor rank.Time
 }
+
+// Tally describes a sub-board's rows, so that nobody need scan them to know.
+type Tally struct {
+	// LedgerRows counts balances too.
+	MemberRows, LedgerRows int64
+	// OldestLine is about when the ledger's oldest line was recorded, or zero if it has none.
+	OldestLine rank.Time
+}
+
+// Touch notes a change to the sub-board's rows.
+func (h *Head) Touch(now rank.Time) { h.UpdatedAt = max(now, h.UpdatedAt+1) }
+
+// Advance gives the head its next version.
+func (h *Head) Advance() { h.Cursor = rank.Cursor{Version: h.Version + 1, Stamp: rand.Uint64()} }
 
 // NewHead is the head of a sub-board that nobody has written to.
 func NewHead(sub rank.Sub) Head {
@@ -56,7 +76,7 @@ func scanHead(rows *sql.Rows) (h Head, err error) {
 	var stamp int64
 	var flags [3]bool
 	err = rows.Scan(&h.ID, &h.Ref.UID, &h.Ref.TypeID, &h.PeriodStart, &h.Version, &stamp, &h.Total,
-		&flags[0], &flags[1], &flags[2], &h.Cutoff, &h.UpdatedAt)
+		&flags[0], &flags[1], &flags[2], &h.Cutoff, &h.UpdatedAt, &h.MemberRows, &h.LedgerRows, &h.OldestLine, &h.LedgerFloor)
 	h.Stamp = uint64(stamp)
 	for i, flag := range [...]rank.Flags{rank.FlagFinal, rank.FlagCarried, rank.FlagArchived} {
 		if flags[i] {
@@ -69,7 +89,7 @@ func scanHead(rows *sql.Rows) (h Head, err error) {
 func (h *Head) appendArgs(args []any) []any {
 	return append(args, h.ID[:], h.Ref.UID, []byte(h.Ref.TypeID), h.PeriodStart, int64(h.Version), int64(h.Stamp), int64(h.Total),
 		h.Flags&rank.FlagFinal != 0, h.Flags&rank.FlagCarried != 0, h.Flags&rank.FlagArchived != 0,
-		[]byte(h.Cutoff), int64(h.UpdatedAt), hourOf(h.UpdatedAt))
+		[]byte(h.Cutoff), int64(h.UpdatedAt), h.MemberRows, h.LedgerRows, int64(h.OldestLine), int64(h.LedgerFloor), hourOf(h.UpdatedAt))
 }
 
 func hourOf(t rank.Time) int64 { return int64(t) / time.Hour.Microseconds() }

@@ -23,7 +23,9 @@ func (p *Pool) Read(ctx context.Context, sub rank.Sub, q *rank.Query, r *rank.Re
 	var members []Member
 	readMembers := list("members", argsOf(ids, (*MemberID).appendArgs), &members, scanMember)
 	return p.snapshot(ctx, []step{readHead, readMembers}, func(c conn) error {
-		r.Reset(head.Head)
+		if r.Reset(head.Head); head.Flags&rank.FlagArchived != 0 {
+			return nil // any rows are on their way out, or back
+		}
 		t := &table{ctx: ctx, conn: c, head: head, indexOf: map[string]int{}, rowAt: map[int]rank.Row{}}
 		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.Place, b.Place) })
 		for _, m := range members {

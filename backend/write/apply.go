@@ -82,6 +82,8 @@ func (s *subBoard) open(o *op) error {
 		return o.refusal
 	case s.head.Flags&rank.FlagFinal != 0:
 		return settled(o.sub)
+	case o.action == score && o.write.Time < s.head.LedgerFloor:
+		return o.sub.Board.Forgotten(o.write.Time)
 	}
 	return nil
 }
@@ -131,8 +133,12 @@ func (b *batch) refund(ctx context.Context, o *op) error {
 		o.fail(err)
 		return nil
 	}
-	var standing rank.Standing
-	for seq := int64(0); seq < m.Postings; {
+	balances, err := b.tx.Balances(ctx, m.ID)
+	if err != nil {
+		return err
+	}
+	standing := balances[m.ID].Standing
+	for seq := balances[m.ID].Postings; seq < m.Postings; {
 		lines, err := b.tx.History(ctx, m.ID, seq, page)
 		if err != nil {
 			return err
@@ -153,6 +159,7 @@ func (b *batch) refund(ctx context.Context, o *op) error {
 	line.Revoked = true
 	b.tx.RevokeLine(line.ID)
 	b.stand(m, standing)
+	m.touch()
 	o.answer(m)
 	o.outcome.Revoked = true
 	return nil

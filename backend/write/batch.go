@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/sideboard/sideboard/backend/repair"
@@ -121,7 +122,11 @@ func (b *batch) post(m *member, key store.Key, p rank.Posting, revoked bool) err
 		}
 		b.stand(m, standing)
 	}
-	m.Postings++
+	tally := &m.of.head.Tally
+	if m.Postings++; m.Postings == 1 {
+		tally.MemberRows++
+	}
+	tally.LedgerRows, tally.OldestLine = tally.LedgerRows+1, cmp.Or(tally.OldestLine, rank.TimeOf(b.now))
 	m.touch()
 	line := &store.Line{
 		ID: store.LineID{Key: key, Board: sub.Board.UID}, Member: m.ID, Seq: m.Postings, PeriodStart: sub.Period.Start,

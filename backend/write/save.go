@@ -2,7 +2,6 @@ package write
 
 import (
 	"context"
-	"math/rand/v2"
 
 	"github.com/sideboard/sideboard/backend/repair"
 	"github.com/sideboard/sideboard/backend/store"
@@ -23,7 +22,11 @@ func (b *batch) save(ctx context.Context) error {
 	heads := make([]store.Head, 0, len(b.subs))
 	log := make([]store.Logged, 0, len(b.subs))
 	for _, s := range b.subs {
-		if !s.changed {
+		if !s.changed && len(s.dirty) == 0 {
+			continue
+		}
+		if s.head.Touch(rank.TimeOf(b.now)); !s.changed {
+			heads = append(heads, s.head)
 			continue
 		}
 		changes := s.rankedChanges()
@@ -35,7 +38,7 @@ func (b *batch) save(ctx context.Context) error {
 			changes = rank.Net(append(changes, moves...))
 		}
 		prev := s.head.Stamp
-		s.head.Cursor, s.head.UpdatedAt = rank.Cursor{Version: s.head.Version + 1, Stamp: rand.Uint64()}, rank.TimeOf(b.now)
+		s.head.Advance()
 		s.commit.Entry = &rank.Entry{Head: s.head.Head, Prev: prev, Changes: changes}
 		heads, log = append(heads, s.head), append(log, store.Logged{Sub: s.head.ID, Entry: s.commit.Entry})
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/sideboard/sideboard/backend"
+	"github.com/sideboard/sideboard/backend/archive/blob"
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/boardsfile"
@@ -19,6 +20,7 @@ type backendCommand struct {
 	DB        []string `name:"db" required:"" sep:"none" env:"SIDEBOARD_DB" placeholder:"[NAME=]URL" help:"An SQL store: mysql://user:password@host:3306/name or sqlite:PATH. May repeat."`
 	DBCA      string   `name:"db-ca" env:"SIDEBOARD_DB_CA" placeholder:"FILE" help:"Use TLS to MySQL, trusting these authorities."`
 	Boards    string   `env:"SIDEBOARD_BOARDS" placeholder:"FILE" help:"Boards and pins to apply at start, in YAML or JSON."`
+	Archive   string   `env:"SIDEBOARD_ARCHIVE" placeholder:"URL" help:"Where retention archives to: a directory that every backend shares, or s3://BUCKET/PREFIX."`
 
 	sharedFlags `embed:""`
 	queueFlags  `embed:""`
@@ -55,6 +57,11 @@ func (c *backendCommand) Run(ctx context.Context) (err error) {
 			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
 		listening.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	if c.Archive != "" {
+		if options.Archive, err = blob.Open(c.Archive); err != nil {
+			return fmt.Errorf("--archive: %w", err)
+		}
 	}
 	if options.DBs, err = openStores("--db", c.DB, c.DBCA, store.Open); err != nil {
 		return err

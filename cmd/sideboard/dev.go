@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sideboard/sideboard/backend"
+	"github.com/sideboard/sideboard/backend/archive/blob"
 	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/dev"
@@ -23,7 +24,7 @@ import (
 type devCommand struct {
 	Listen    []string `default:"127.0.0.1:7700" sep:"none" env:"SIDEBOARD_LISTEN" help:"Where to call it: a loopback host:port or unix:PATH. May repeat."`
 	OpsListen string   `env:"SIDEBOARD_OPS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve the sidecar's /healthz, /readyz and /metrics."`
-	DataDir   string   `default:".sideboard" env:"SIDEBOARD_DATA_DIR" help:"The folder for the SQLite database."`
+	DataDir   string   `default:".sideboard" env:"SIDEBOARD_DATA_DIR" help:"The folder for the SQLite database and the archive."`
 	NoDemo    bool     `env:"SIDEBOARD_NO_DEMO" help:"Add no demo rooms or traffic."`
 
 	cacheFlags   `embed:""`
@@ -39,7 +40,12 @@ func (c *devCommand) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
+	archiveDir := filepath.Join(c.DataDir, "archive")
+	if err := os.MkdirAll(archiveDir, 0o700); err != nil {
+		return fmt.Errorf("--data-dir: %w", err)
+	}
+	archive, err := blob.Open(archiveDir)
+	if err != nil {
 		return fmt.Errorf("--data-dir: %w", err)
 	}
 	db, err := store.Open("sqlite:"+filepath.Join(c.DataDir, "sideboard.db"), nil)
@@ -71,7 +77,7 @@ func (c *devCommand) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	service := backend.New(backend.Options{
-		DBs: map[string]*store.DB{rank.DefaultStore: db}, Redis: redis, Queues: queues, Memory: int(c.Memory) / 2,
+		DBs: map[string]*store.DB{rank.DefaultStore: db}, Redis: redis, Queues: queues, Archive: archive, Memory: int(c.Memory) / 2,
 		Version: buildVersion(), Log: log.With("part", "backend"), Metrics: prometheus.NewRegistry(),
 	})
 	embedded.Handle(service.Router())

@@ -28,6 +28,7 @@ var Statuses = map[rank.Code]int{
 	rank.TooBig:           fasthttp.StatusRequestEntityTooLarge,
 	rank.OutsideWindow:    fasthttp.StatusUnprocessableEntity,
 	rank.FutureTimestamp:  fasthttp.StatusUnprocessableEntity,
+	rank.TooOld:           fasthttp.StatusUnprocessableEntity,
 	rank.KeyReused:        fasthttp.StatusUnprocessableEntity,
 	rank.Overflow:         fasthttp.StatusUnprocessableEntity,
 	rank.Settled:          fasthttp.StatusUnprocessableEntity,

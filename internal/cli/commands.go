@@ -12,4 +12,7 @@ type Commands struct {
 	Boards  Boards  `cmd:"" group:"Operate" help:"List boards, or create and update them from a file."`
 	Verify  Verify  `cmd:"" group:"Operate" help:"Compare a sub-board in Redis with SQL."`
 	Rebuild Rebuild `cmd:"" group:"Operate" help:"Reload a sub-board into Redis from SQL."`
+	Import  Import  `cmd:"" group:"Move data" help:"Add scores from a CSV file or a bare Redis zset."`
+	Export  Export  `cmd:"" group:"Move data" help:"Write a sub-board as CSV."`
+	Restore Restore `cmd:"" group:"Move data" help:"Bring a sub-board back from the archive."`
 }

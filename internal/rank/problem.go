@@ -21,6 +21,7 @@ const (
 	TooBig           Code = "too_big"
 	OutsideWindow    Code = "outside_window"
 	FutureTimestamp  Code = "future_timestamp"
+	TooOld           Code = "too_old"
 	KeyReused        Code = "key_reused"
 	Overflow         Code = "overflow"
 	Settled          Code = "settled"

@@ -55,8 +55,15 @@ func (b *Board) Admit(at Time, now time.Time) error {
 		return OutsideWindow.At("timestamp", "%s is not before board %s's end_time, %s", at, b.ID, b.EndTime)
 	case at > TimeOf(now.Add(MaxAhead)):
 		return FutureTimestamp.At("timestamp", "%s is more than five minutes ahead: check the sender's clock", at)
+	case b.LedgerKept > 0 && at < TimeOf(now.Add(-b.LedgerKept)):
+		return b.Forgotten(at)
 	}
 	return nil
+}
+
+// Forgotten is the problem with a write that may repeat one whose key has left the ledger.
+func (b *Board) Forgotten(at Time) *Problem {
+	return TooOld.At("timestamp", "%s is older than board %s's ledger_retention has kept writes for, so a repeat could count twice", at, b.ID)
 }
 
 // Receipt says where a committed write left its member.

@@ -53,7 +53,8 @@ COMMIT
 ROLLBACK
 
 -- name: head_columns
-sub, board, type_id, period_start, version, stamp, total, final, carried, archived, cutoff, updated_at
+sub, board, type_id, period_start, version, stamp, total, final, carried, archived, cutoff, updated_at,
+member_rows, ledger_rows, oldest_line, ledger_floor
 
 -- name: member_columns
 sub, item_id, place, present, moved, score, subscore, time, meta, meta_time, postings

@@ -13,6 +13,14 @@ DELETE FROM ledger WHERE sub IN ({?}) LIMIT 1000
 -- name: purge_ledger sqlite
 DELETE FROM ledger WHERE (source, idem_key, board) IN (SELECT source, idem_key, board FROM ledger WHERE sub IN ({?}) LIMIT 1000)
 
+-- name: purge_balances mysql
+DELETE FROM balances WHERE sub IN ({?}) LIMIT 1000
+-- name: purge_balances sqlite
+DELETE FROM balances WHERE (sub, item_id) IN (SELECT sub, item_id FROM balances WHERE sub IN ({?}) LIMIT 1000)
+
+-- name: purge_archives
+DELETE FROM archives WHERE sub IN ({?})
+
 -- name: purge_heads
 DELETE FROM heads WHERE sub IN ({?})
 

@@ -23,7 +23,7 @@ podAnnotations: {team: live}
 priorityClassName: system-cluster-critical
 nodeSelector: {pool: live}
 tolerations: [{key: live, operator: Exists}]
-extraEnv: [{name: SIDEBOARD_ARCHIVE_INTERVAL, value: 5m}]
+extraEnv: [{name: SIDEBOARD_LOG_FORMAT, value: json}]
 extraVolumes: [{name: nats, secret: {secretName: nats}}]
 extraVolumeMounts: [{name: nats, mountPath: /etc/nats}]
 monitoring:

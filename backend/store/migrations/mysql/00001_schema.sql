@@ -46,9 +46,13 @@ CREATE TABLE IF NOT EXISTS heads (
   archived     BOOLEAN        NOT NULL,
   cutoff       VARBINARY(160) NOT NULL,
   updated_at   BIGINT         NOT NULL,
+  member_rows  BIGINT         NOT NULL,
+  ledger_rows  BIGINT         NOT NULL,
+  oldest_line  BIGINT         NOT NULL,
+  ledger_floor BIGINT         NOT NULL,
   active_hour  INT            NOT NULL,
   KEY heads_by_board (board, type_id),
-  KEY heads_by_period (board, final, period_start),
+  KEY heads_by_period (board, archived, final, period_start),
   KEY heads_by_activity (active_hour)
 ) ENGINE = InnoDB;
 
@@ -91,6 +95,34 @@ CREATE TABLE IF NOT EXISTS ledger (
   PRIMARY KEY (source, idem_key, board),
   KEY ledger_by_member (sub, item_id, seq)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- What a member's archived lines add up to, for a refund to fold from. postings
+-- is the seq of the last of them. place is always NULL.
+CREATE TABLE IF NOT EXISTS balances (
+  sub       BINARY(16)     NOT NULL,
+  item_id   VARBINARY(128) NOT NULL,
+  place     VARBINARY(1),
+  present   BOOLEAN        NOT NULL,
+  moved     BOOLEAN        NOT NULL,
+  score     BIGINT         NOT NULL,
+  subscore  BIGINT         NOT NULL,
+  time      BIGINT         NOT NULL,
+  meta      VARBINARY(512) NOT NULL,
+  meta_time BIGINT         NOT NULL,
+  postings  BIGINT         NOT NULL,
+  PRIMARY KEY (sub, item_id)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- How far a sub-board has gone on its way to the archive, or back.
+CREATE TABLE IF NOT EXISTS archives (
+  sub       BINARY(16)     NOT NULL PRIMARY KEY,
+  stage     TINYINT        NOT NULL,
+  file      VARBINARY(512) NOT NULL,
+  next_part BIGINT         NOT NULL,
+  next_row  BIGINT         NOT NULL,
+  resume_at BIGINT         NOT NULL,
+  KEY archives_by_stage (stage)
+) ENGINE = InnoDB;
 
 -- The change log. created_at is by the database's clock.
 CREATE TABLE IF NOT EXISTS changes (

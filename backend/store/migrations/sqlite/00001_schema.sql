@@ -14,10 +14,11 @@ CREATE TABLE heads (
   sub BLOB PRIMARY KEY, board INTEGER NOT NULL, type_id BLOB NOT NULL, period_start INTEGER NOT NULL,
   version INTEGER NOT NULL, stamp INTEGER NOT NULL, total INTEGER NOT NULL,
   final INTEGER NOT NULL, carried INTEGER NOT NULL, archived INTEGER NOT NULL,
-  cutoff BLOB NOT NULL, updated_at INTEGER NOT NULL, active_hour INTEGER NOT NULL
+  cutoff BLOB NOT NULL, updated_at INTEGER NOT NULL, member_rows INTEGER NOT NULL, ledger_rows INTEGER NOT NULL,
+  oldest_line INTEGER NOT NULL, ledger_floor INTEGER NOT NULL, active_hour INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX heads_by_board ON heads (board, type_id);
-CREATE INDEX heads_by_period ON heads (board, final, period_start);
+CREATE INDEX heads_by_period ON heads (board, archived, final, period_start);
 CREATE INDEX heads_by_activity ON heads (active_hour);
 
 CREATE TABLE members (
@@ -36,6 +37,19 @@ CREATE TABLE ledger (
   PRIMARY KEY (source, idem_key, board)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX ledger_by_member ON ledger (sub, item_id, seq);
+
+CREATE TABLE balances (
+  sub BLOB, item_id BLOB, place BLOB, present INTEGER NOT NULL, moved INTEGER NOT NULL,
+  score INTEGER NOT NULL, subscore INTEGER NOT NULL, time INTEGER NOT NULL,
+  meta BLOB NOT NULL, meta_time INTEGER NOT NULL, postings INTEGER NOT NULL,
+  PRIMARY KEY (sub, item_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE archives (
+  sub BLOB PRIMARY KEY, stage INTEGER NOT NULL, file BLOB NOT NULL,
+  next_part INTEGER NOT NULL, next_row INTEGER NOT NULL, resume_at INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX archives_by_stage ON archives (stage);
 
 CREATE TABLE changes (
   sub BLOB NOT NULL, version INTEGER NOT NULL, entry BLOB NOT NULL, created_at INTEGER NOT NULL,

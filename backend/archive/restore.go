@@ -1,0 +1,130 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+const (
+	// restoredStay is the least time that a restored sub-board stays, whatever the retention.
+	restoredStay = 24 * time.Hour
+	restoreRows  = 500
+)
+
+// Restore brings an archived sub-board back, and stops at about a time if it is not done by then. Another
+// call goes on from there, and so in a few seconds does some backend. For a sub-board in service it does nothing.
+func (a *Archiver) Restore(ctx context.Context, sub rank.Sub, until time.Time) (head rank.Head, done bool, err error) {
+	if a.bucket == nil {
+		return head, false, rank.Refused.New("this backend has no archive: start it with the --archive that the sub-board went to")
+	}
+	t := a.newTask(sub)
+	t.rest = 1 // someone is waiting
+	if heads, err := t.db.Chores.Heads(ctx, sub); err != nil {
+		return head, false, err
+	} else if heads[0].UpdatedAt == 0 {
+		return head, false, rank.NotFound.New("sub-board %q of board %s was never written to, so it has no archive", sub.TypeID, sub.Board.ID)
+	}
+	err = t.step(ctx, nil, func(_ context.Context, l *locked) error {
+		if l.job.Stage != store.InService {
+			l.job.ResumeAt = after(now(), claimTime) // which also stops any other backend's task
+		}
+		return nil
+	})
+	if err == nil {
+		err = t.restore(ctx, until)
+	}
+	if errors.Is(err, errOvertaken) {
+		// Another caller is at it too. Asking again at once would only take the work back.
+		time.Sleep(time.Until(until))
+		return head, false, nil
+	}
+	return t.head.Head, t.job.Stage == store.InService, err
+}
+
+// restore goes on from the job's stage, until a time unless that is zero.
+func (t *task) restore(ctx context.Context, until time.Time) error {
+	if t.job.Stage != store.InService && t.job.Stage != store.Reopening {
+		if err := t.refill(ctx, until); err != nil {
+			return err
+		}
+	}
+	if t.job.Stage != store.Reopening {
+		return nil
+	}
+	t.dropFromRedis(ctx)
+	sub := t.sub
+	if err := t.slowly(ctx, func(ctx context.Context) error { return t.writer.CatchUp(ctx, sub) }); err != nil {
+		return err
+	}
+	return t.advance(ctx, nil, func(_ context.Context, l *locked) error {
+		l.job = store.Job{File: l.job.File, ResumeAt: after(now(), max(t.sub.Board.Kept, restoredStay))}
+		return nil
+	})
+}
+
+// refill puts the rows back, and then the head in service.
+func (t *task) refill(ctx context.Context, until time.Time) error {
+	last, err := t.load(ctx, t.job.File)
+	if err != nil {
+		return err
+	}
+	for t.job.NextPart <= len(last.Parts) {
+		part, number := last, t.job.NextPart
+		if number < len(last.Parts) {
+			if part, err = t.load(ctx, last.Parts[number]); err != nil {
+				return err
+			}
+		}
+		for t.job.NextPart == number {
+			if err := t.insert(ctx, part.records); err != nil || !until.IsZero() && time.Now().After(until) {
+				return err
+			}
+		}
+	}
+	return t.advance(ctx, nil, func(_ context.Context, l *locked) error {
+		was := last.Head
+		l.head.Advance()
+		l.head.Flags &^= rank.FlagArchived
+		l.head.Total, l.head.Cutoff = was.Total, rank.Row(was.Cutoff)
+		l.head.Tally = store.Tally{MemberRows: was.MemberRows, LedgerRows: was.LedgerRows, OldestLine: rank.Time(was.OldestLine)}
+		l.job.Stage = store.Reopening
+		return nil
+	})
+}
+
+// insert puts back the next few of a part's records. Some may never have left, if deletion was under way.
+func (t *task) insert(ctx context.Context, records []record) error {
+	end := min(t.job.NextRow+restoreRows, len(records))
+	rows, err := rowsOf(t.sub, records[t.job.NextRow:end])
+	if err != nil {
+		return err
+	}
+	keys := keysOf(rows.lines)
+	return t.advance(ctx, keys, func(_ context.Context, l *locked) error {
+		held := l.held()
+		var missing []store.Line
+		for _, line := range rows.lines {
+			other, taken := held[line.ID]
+			if taken && other == line {
+				continue
+			}
+			if taken {
+				// A later write has used the key. This one still counts, under a key that nobody can send.
+				line.ID.Key = store.Key{Source: store.OwnSource, Key: fmt.Sprintf("%x:%d:%s", t.id, line.Seq, line.Member.ItemID)}
+			}
+			missing = append(missing, line)
+		}
+		l.SaveMembers(rows.members)
+		l.SaveBalances(rows.balances)
+		l.AddLines(missing)
+		if l.job.Stage, l.job.NextRow = store.Restoring, end; end == len(records) {
+			l.job.NextPart, l.job.NextRow = l.job.NextPart+1, 0
+		}
+		return nil
+	})
+}

@@ -1,0 +1,126 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// trimsPerRetention bounds how often a sub-board's ledger is read through: a write may outstay the
+// ledger_retention by this part of it.
+const trimsPerRetention = 10
+
+// age is the later of when a write happened and when it came. Both must be past the retention: the first so
+// that a replay is refused, and the second so that a retry with a new timestamp is still known.
+func age(l *store.Line) rank.Time { return max(l.Time, l.RecordedAt) }
+
+// trim archives a sub-board's old writes. It takes only the start of each member's lines, since
+// corrections make their order matter, and leaves what they add up to as a balance.
+func (t *task) trim(ctx context.Context) error {
+	if err := t.claim(ctx, store.InService); err != nil {
+		return err
+	}
+	began, untouched := now(), t.head.LedgerRows
+	horizon := before(began, t.sub.Board.LedgerKept)
+	var old []store.Line
+	var oldestKept rank.Time
+	var keeping string // the member whose further lines stay
+	flush := func() error {
+		removed, err := t.archiveLines(ctx, old)
+		old, untouched = old[:0], untouched-removed
+		return err
+	}
+	err := t.eachLine(ctx, func(l store.Line) error {
+		switch {
+		case l.Member.ItemID == keeping:
+		case age(&l) >= horizon:
+			keeping, oldestKept = l.Member.ItemID, min(cmp.Or(oldestKept, age(&l)), age(&l))
+		default:
+			if old = append(old, l); len(old) == fileRows {
+				return flush()
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := flush(); err != nil {
+		return err
+	}
+	return t.advance(ctx, nil, func(_ context.Context, l *locked) error {
+		if l.head.OldestLine = oldestKept; l.head.LedgerRows != untouched {
+			l.head.OldestLine = min(cmp.Or(oldestKept, began), began) // lines came meanwhile
+		}
+		l.job.ResumeAt = 0
+		return nil
+	})
+}
+
+// archiveLines moves lines to a file, and returns how many fewer rows the sub-board has for that.
+func (t *task) archiveLines(ctx context.Context, lines []store.Line) (removed int64, err error) {
+	if len(lines) == 0 {
+		return 0, nil
+	}
+	f := newFile(kindLedger, t.sub)
+	for _, line := range lines {
+		f.records = append(f.records, recordOfLine(line))
+	}
+	if _, err := t.save(ctx, f); err != nil {
+		return 0, err
+	}
+	for some := range slices.Chunk(lines, stepRows/2) {
+		var fewer int64
+		err := t.advance(ctx, keysOf(some), func(ctx context.Context, l *locked) (err error) {
+			fewer, err = t.fold(ctx, l, some)
+			return err
+		})
+		if err != nil {
+			return removed, err
+		}
+		removed += fewer
+		t.writes.Add(float64(len(some)))
+	}
+	return removed, nil
+}
+
+// fold replaces archived lines by their members' balances.
+func (t *task) fold(ctx context.Context, l *locked, lines []store.Line) (fewer int64, err error) {
+	board, held := t.sub.Board, l.held()
+	var members []store.MemberID
+	for _, line := range lines {
+		members = append(members, line.Member)
+	}
+	balances, err := l.Balances(ctx, slices.Compact(members)...)
+	if err != nil {
+		return 0, err
+	}
+	had := len(balances)
+	for _, line := range lines {
+		balance := balances[line.Member]
+		// A refund may have come since the file was written, or the retention been extended.
+		if held[line.ID] != line || line.Seq != balance.Postings+1 || board.LedgerKept == 0 || age(&line) >= before(now(), board.LedgerKept) {
+			return 0, errOvertaken
+		}
+		if !line.Revoked {
+			if balance.Standing, err = board.Post(balance.Standing, line.Posting); err != nil {
+				return 0, err
+			}
+		}
+		balance.ID, balance.Postings = line.Member, line.Seq
+		balances[line.Member] = balance
+		if line.Kind == rank.KindScore {
+			l.head.LedgerFloor = max(l.head.LedgerFloor, line.Time+1)
+		}
+	}
+	l.SaveBalances(slices.Collect(maps.Values(balances)))
+	l.DeleteLines(board.UID, keysOf(lines))
+	fewer = int64(len(lines) - (len(balances) - had))
+	l.head.LedgerRows -= fewer
+	l.head.Touch(0) // a change, but no write to count a retention from
+	return fewer, nil
+}

@@ -1,0 +1,138 @@
+package backend
+
+import (
+	"context"
+	"io"
+	"net"
+	"time"
+
+	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/sheet"
+)
+
+const (
+	// maxExports leaves most of a store's connections to repairs.
+	maxExports = 3
+	// exportLimit bounds how long a slow reader can make SQL keep an old version.
+	exportLimit = time.Hour
+	// restoreWait is how long one call works on a restore. It is short of any load balancer's patience.
+	restoreWait = 5 * time.Second
+)
+
+func (b *Backend) handleStorage() {
+	b.exports = map[string]*semaphore.Weighted{}
+	for name := range b.options.DBs {
+		b.exports[name] = semaphore.NewWeighted(maxExports)
+	}
+	b.handle("GET /admin/boards/{rank_id}/export", api.Admin, briefly, b.export)
+	b.handle("POST /admin/boards/{rank_id}/restore", api.Admin, atLength, b.restore)
+}
+
+type restoreJSON struct {
+	RankID  string `json:"rank_id"`
+	TypeID  string `json:"type_id"`
+	Done    bool   `json:"done"`
+	Version uint64 `json:"version"`
+	Total   int    `json:"total"`
+}
+
+func (b *Backend) restore(ctx context.Context, request *fasthttp.RequestCtx) error {
+	sub, err := b.subOf(request)
+	if err != nil {
+		return err
+	}
+	head, done, err := b.archiver.Restore(ctx, sub, time.Now().Add(restoreWait))
+	if err != nil {
+		return err
+	}
+	status := fasthttp.StatusAccepted
+	if done {
+		status = fasthttp.StatusOK
+	}
+	return api.Reply(request, status, restoreJSON{sub.Board.ID, sub.TypeID, done, head.Version, head.Total})
+}
+
+// export streams a sub-board as CSV. A failure after the status has gone breaks the connection off, so no
+// client can take part of a board for the whole.
+func (b *Backend) export(ctx context.Context, request *fasthttp.RequestCtx) error {
+	sub, err := b.subOf(request)
+	if err != nil {
+		return err
+	}
+	if err := b.catalog.Health(sub.Board.SQLStore); err != nil {
+		return err
+	}
+	if sub.Board.CarryOver != nil {
+		if _, err := b.writer.Open(ctx, sub); err != nil {
+			return err
+		}
+	}
+	slots := b.exports[sub.Board.SQLStore]
+	if !slots.TryAcquire(1) {
+		return rank.Overloaded.New("%d exports are already running from SQL store %s; try again when one ends", maxExports, sub.Board.SQLStore)
+	}
+	body, out := io.Pipe()
+	began := make(chan error, 2)
+	walking, stop := context.WithTimeout(context.WithoutCancel(ctx), exportLimit)
+	defer context.AfterFunc(ctx, stop)() // the request's own limit holds until the export has begun
+	go func() {
+		defer stop()
+		err := b.writeCSV(walking, sub, out, func() { began <- nil })
+		slots.Release(1)
+		began <- err
+		out.CloseWithError(err)
+	}()
+	if err := <-began; err != nil {
+		return err
+	}
+	request.SetContentType("text/csv; charset=utf-8")
+	request.Response.Header.Set("Content-Disposition", `attachment; filename="`+sub.Board.ID+`.csv"`)
+	request.SetBodyStream(flowing{body, request.Conn()}, -1)
+	return nil
+}
+
+func (b *Backend) writeCSV(ctx context.Context, sub rank.Sub, out io.Writer, began func()) error {
+	var (
+		csv          *sheet.Writer
+		cutoff       rank.Row
+		count, place int
+		score        int64
+	)
+	err := b.catalog.DB(sub.Board).Chores.Walk(ctx, sub, func(head store.Head) (err error) {
+		if head.Flags&rank.FlagArchived != 0 {
+			return rank.Gone(sub)
+		}
+		began()
+		cutoff = head.Cutoff
+		csv, err = sheet.NewWriter(out, sub)
+		return err
+	}, func(m store.Member) error {
+		if count++; count == 1 || m.Score != score || sub.Board.RankStyle == rank.Ordinal {
+			place, score = count, m.Score
+		}
+		if m.Place >= cutoff {
+			place = 0
+		}
+		return csv.Write(place, m.ID.ItemID, m.Standing)
+	})
+	if err != nil {
+		return err
+	}
+	return csv.Flush()
+}
+
+// flowing gives a long reply more time to be written for as long as it keeps coming.
+type flowing struct {
+	*io.PipeReader
+	conn net.Conn
+}
+
+func (f flowing) Read(buffer []byte) (int, error) {
+	defer api.ExtendWrite(f.conn)
+	return f.PipeReader.Read(buffer)
+}

@@ -1,0 +1,10 @@
+-- name: board_use
+SELECT COUNT(*), COALESCE(SUM(archived), 0), COALESCE(SUM(member_rows), 0), COALESCE(SUM(ledger_rows), 0), COALESCE(MAX(updated_at), 0)
+FROM heads WHERE board = ?
+
+-- MySQL 8 would otherwise answer with sizes up to a day old.
+-- name: store_bytes mysql
+SET SESSION autocommit = 1 /*!80003 , information_schema_stats_expiry = 60 */;
+SELECT COALESCE(SUM(data_length + index_length), 0) FROM information_schema.tables WHERE table_schema = DATABASE()
+-- name: store_bytes sqlite
+SELECT (page_count - freelist_count) * page_size FROM pragma_page_count(), pragma_freelist_count(), pragma_page_size()

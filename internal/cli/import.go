@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sideboard/sideboard/internal/credential"
+	"github.com/sideboard/sideboard/internal/importer"
+	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/sheet"
+	"github.com/sideboard/sideboard/internal/zset"
+)
+
+// Import is `sideboard import`.
+type Import struct {
+	RankID     string            `arg:"" name:"rank-id" help:"The board."`
+	File       string            `arg:"" optional:"" help:"A CSV file, or - for standard input."`
+	Zset       string            `env:"-" placeholder:"KEY" help:"Read this bare zset instead of a file."`
+	FromRedis  string            `placeholder:"URL" help:"The Redis that holds --zset."`
+	RedisCA    string            `name:"redis-ca" placeholder:"FILE" help:"PEM certificates to trust for --from-redis."`
+	Dimensions map[string]string `name:"dim" short:"d" mapsep:"none" env:"-" placeholder:"NAME=VALUE" help:"A dimension that the rows lack. Repeat for each."`
+	Timestamp  string            `env:"-" placeholder:"TIME" help:"The time of rows that have none, in Unix seconds or RFC 3339 (default: now)."`
+	Source     string            `env:"-" default:"import" help:"The writes' source. The same rows count again under another."`
+	DryRun     bool              `env:"-" help:"Check the rows and write nothing."`
+	Flags
+}
+
+// Help gives the command's examples.
+func (*Import) Help() string {
+	return `A file has the columns item_id and score, and optionally timestamp, subscore, meta, idempotency_key and the
+board's dimensions. Every row is checked before any is written. Running it again counts nothing twice.
+
+Examples:
+
+	sideboard import supporters scores.csv
+	sideboard import supporters scores.csv -d ruid=110000260 --timestamp 2024-04-15T00:00:00Z
+	sideboard import supporters --zset rank:110000260 --from-redis redis://old:6379 -d ruid=110000260`
+}
+
+type importReply struct {
+	Rows       int      `json:"rows"`
+	Imported   int      `json:"imported"`
+	Duplicates int      `json:"duplicates"`
+	Refused    int      `json:"refused"`
+	Ignored    []string `json:"ignored_columns"`
+}
+
+// Run checks the rows and then sends them.
+func (c *Import) Run(ctx context.Context, out io.Writer) error {
+	if (c.File == "") == (c.Zset == "") {
+		return errors.New("give either a CSV file, or --zset KEY with --from-redis URL")
+	}
+	client, err := c.Client()
+	if err != nil {
+		return err
+	}
+	target, err := c.target(ctx, client)
+	if err != nil {
+		return err
+	}
+	plan, ignored, err := c.check(ctx, target)
+	if faults, ok := errors.AsType[*importer.Faults](err); ok {
+		return listFaults("nothing was imported, because of", faults)
+	}
+	if err != nil {
+		return err
+	}
+	defer plan.Close()
+	reply := importReply{Rows: plan.Rows, Ignored: ignored}
+	if c.DryRun {
+		return c.report(out, reply)
+	}
+
+	bar := newProgress("Importing", int64(plan.Rows))
+	report, err := plan.Send(ctx, importServer{client, c.RankID}, c.Timeout, bar.add)
+	bar.done()
+	if done := report.Imported + report.Duplicates; err != nil {
+		return fmt.Errorf("stopped after %s: %w\nRun the same command again: no row counts twice", rows(done), err)
+	}
+	reply.Imported, reply.Duplicates, reply.Refused = report.Imported, report.Duplicates, report.Refused.Count
+	if err := c.report(out, reply); err != nil || reply.Refused == 0 {
+		return err
+	}
+	return listFaults("the board refused", &report.Refused)
+}
+
+func (c *Import) target(ctx context.Context, client *Client) (target importer.Target, err error) {
+	record := rank.Record{ID: c.RankID}
+	if err := client.Get(ctx, BoardPath(c.RankID), nil, &record); err != nil {
+		return target, err
+	}
+	if target.Board, err = rank.NewBoard(record); err != nil {
+		return target, fmt.Errorf("read the board's definition: %w", err)
+	}
+	for name, value := range c.Dimensions {
+		if !slices.Contains(target.Board.DimensionNames, name) {
+			return target, fmt.Errorf("-d %s: the dimensions of board %s are %q", name, c.RankID, target.Board.DimensionNames)
+		}
+		target.Dimensions = append(target.Dimensions, rank.Dimension{Name: name, Value: value})
+	}
+	if c.Timestamp != "" {
+		target.Time, err = rank.ParseTime("--timestamp", []byte(c.Timestamp))
+	}
+	target.Source = c.Source
+	return target, err
+}
+
+// check reads all the rows, and names the columns that it ignored.
+func (c *Import) check(ctx context.Context, target importer.Target) (plan *importer.Plan, ignored []string, err error) {
+	bar := newProgress("Checking", unknownTotal)
+	defer bar.done()
+	if c.Zset != "" {
+		plan, err = c.checkZset(ctx, target, bar)
+		return plan, nil, err
+	}
+	file := os.Stdin
+	if c.File != "-" {
+		if file, err = os.Open(c.File); err != nil {
+			return nil, nil, err
+		}
+		defer func() { _ = file.Close() }()
+	}
+	reader, err := sheet.NewReader(file, target.Board.DimensionNames)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", c.File, err)
+	}
+	target.TimeRequired, target.CallerKeys = reader.Timed(), reader.Keyed()
+	plan, err = importer.Check(ctx, reader, target, bar.add)
+	return plan, reader.Ignored(), err
+}
+
+func (c *Import) checkZset(ctx context.Context, target importer.Target, bar progress) (*importer.Plan, error) {
+	roots, err := credential.Roots("--redis-ca", c.RedisCA)
+	if err != nil {
+		return nil, err
+	}
+	redis, err := zset.Connect(ctx, c.FromRedis, roots, c.Zset)
+	if err != nil {
+		return nil, fmt.Errorf("--from-redis: %w", err)
+	}
+	defer func() { _ = redis.Close() }()
+	members, err := importer.OpenZset(ctx, redis, c.Zset, target)
+	if err != nil {
+		return nil, err
+	}
+	return importer.Check(ctx, members, target, bar.add)
+}
+
+func (c *Import) report(out io.Writer, reply importReply) error {
+	return c.show(out, reply, func(p *page) {
+		switch {
+		case c.DryRun:
+			p.line("Checked %s. Nothing was written.", rows(reply.Rows))
+		case reply.Duplicates > 0:
+			p.line("Imported %s into %s, and skipped %s imported before.", rows(reply.Imported), c.RankID, rows(reply.Duplicates))
+		default:
+			p.line("Imported %s into %s.", rows(reply.Imported), c.RankID)
+		}
+		if len(reply.Ignored) > 0 {
+			p.line("Ignored columns: %s.", strings.Join(reply.Ignored, ", "))
+		}
+	})
+}
+
+func listFaults(opening string, faults *importer.Faults) error {
+	var p page
+	p.line("%s %s:", opening, rows(faults.Count))
+	for _, fault := range faults.First {
+		p.line("  %s", fault)
+	}
+	if more := faults.Count - len(faults.First); more > 0 {
+		p.line("  and %s more", humanize.Comma(int64(more)))
+	}
+	return errors.New(strings.TrimSpace(p.String()))
+}
+
+func rows(n int) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return humanize.Comma(int64(n)) + " rows"
+}
