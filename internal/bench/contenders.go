@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/sideboard/sideboard/internal/bench/load"
 	"github.com/sideboard/sideboard/internal/bench/peer"
@@ -18,6 +19,8 @@ import (
 const (
 	connections = 64
 	plainName   = "plain"
+	// shortWarmUp is the untimed load before each run.
+	shortWarmUp = 200 * time.Millisecond
 )
 
 // contender is one entrant of a race.
@@ -28,6 +31,9 @@ type contender struct {
 	role report.Role
 	// open makes it ready for one run.
 	open func(*scope, *workload.Board, workload.Traffic) target
+
+	// warmUp replaces shortWarmUp under personal reads.
+	warmUp time.Duration
 
 	// These replace the scenario's traffic, 64 connections and wrk.
 	traffic     trafficOn
@@ -121,7 +127,8 @@ func plain() contender {
 func cache(kind peer.Cache) contender {
 	return contender{
 		name: kind.Name, flag: strings.ToLower(kind.Name), role: report.Peer,
-		open: func(s *scope, board *workload.Board, _ workload.Traffic) target { return s.lab.cacheWith(kind, board) },
+		warmUp: time.Second, // It is as full as it gets after one lifetime of its entries.
+		open:   func(s *scope, board *workload.Board, _ workload.Traffic) target { return s.lab.cacheWith(kind, board) },
 	}
 }
 
@@ -147,6 +154,11 @@ func (c contender) with(traffic trafficOn) contender {
 
 func (c contender) over(connections int) contender {
 	c.connections = connections
+	return c
+}
+
+func (c contender) warmedFor(duration time.Duration) contender {
+	c.warmUp = duration
 	return c
 }
 

@@ -48,6 +48,9 @@ func (s scenario) raceFigures(entries []report.Entry) []report.Figure {
 				Value: e.Median(func(r report.Round) float64 { return r.Allocations }),
 			})
 		}
+		if e.Role == report.Subject && s.board == zipfRooms {
+			figures = append(figures, report.Figure{Name: "Sampled replies that came from memory", Value: e.Median(hotPercent), Unit: "%"})
+		}
 		if s.writesPerSecond > 0 {
 			figures = append(figures, report.Figure{
 				Name: "Writes that " + e.Contender + " kept up with", Unit: "a second",
@@ -56,6 +59,14 @@ func (s scenario) raceFigures(entries []report.Entry) []report.Figure {
 		}
 	}
 	return figures
+}
+
+func hotPercent(r report.Round) float64 {
+	all := 0
+	for _, n := range r.Checked {
+		all += n
+	}
+	return 100 * float64(r.Checked[string(fromReplica)]) / float64(max(all, 1))
 }
 
 // run is one contender under one scenario's load, warmed up and ready to be timed.
@@ -93,7 +104,11 @@ func (s scenario) prepare(scope *scope, c contender) run {
 	}
 	runtime.GC()
 	l.awaitQuiet()
-	l.warmUp(r.target, r.traffic, warmUp, cmp.Or(s.warmUp, shortWarmUp))
+	duration := shortWarmUp
+	if r.traffic.Personal {
+		duration = cmp.Or(c.warmUp, duration)
+	}
+	l.warmUp(r.target, r.traffic, warmUp, duration)
 	return r
 }
 

@@ -23,7 +23,7 @@ import (
 const standardMembers = 100_000
 
 type runCommand struct {
-	Scenario    []string      `short:"s" help:"Run only these: ${scenarios}."`
+	Scenario    []string      `short:"s" help:"Run only these: ${scenarios}, or all. The default is all but big-board, which takes over a minute."`
 	Contender   []string      `short:"c" help:"Run only these: sideboard, plain, haproxy, nginx, varnish, limit."`
 	Duration    time.Duration `short:"d" default:"1s" help:"The length of one timed run, in whole seconds."`
 	Rounds      int           `short:"r" default:"3" help:"Timed runs of each contender."`
@@ -47,7 +47,7 @@ func (c *runCommand) Validate() error {
 		return errors.New("--rounds, --members and --big-members must be at least 1")
 	}
 	for _, name := range c.Scenario {
-		if !slices.ContainsFunc(scenarios(), func(s scenario) bool { return s.name == name }) {
+		if name != "all" && !slices.ContainsFunc(scenarios(), func(s scenario) bool { return s.name == name }) {
 			return fmt.Errorf("there is no scenario %q: `run --help` lists them", name)
 		}
 	}
@@ -86,7 +86,7 @@ func (c *runCommand) runScenarios(t testrig.TB) {
 	results.Machine, results.Programs = l.machine(), l.programs()
 	start := time.Now()
 	for _, s := range scenarios() {
-		if !chosen(c.Scenario, s.name) || !slices.ContainsFunc(s.contenders(), c.runs) {
+		if !c.includes(s) || !slices.ContainsFunc(s.contenders(), c.runs) {
 			continue
 		}
 		t.Logf("%s (at %v)", s.name, time.Since(start).Round(time.Second))
@@ -114,9 +114,16 @@ func (c *runCommand) earlierResults(t testrig.TB) report.Results {
 	return results
 }
 
-func (c *runCommand) runs(entrant contender) bool { return chosen(c.Contender, entrant.flag) }
+func (c *runCommand) includes(s scenario) bool {
+	if len(c.Scenario) == 0 {
+		return s.board != bigRoom
+	}
+	return slices.Contains(c.Scenario, s.name) || slices.Contains(c.Scenario, "all")
+}
 
-func chosen(only []string, name string) bool { return len(only) == 0 || slices.Contains(only, name) }
+func (c *runCommand) runs(entrant contender) bool {
+	return len(c.Contender) == 0 || slices.Contains(c.Contender, entrant.flag)
+}
 
 // variant names the settings that make this run of a scenario differ from the standard one.
 func (c *runCommand) variant(s scenario) string {

@@ -16,8 +16,6 @@ type scenario struct {
 	traffic  trafficOn
 	entrants []contender
 	goals    []report.Goal
-	// warmUp is untimed load before each run. The default is shortWarmUp.
-	warmUp time.Duration
 	// writesPerSecond go to the same board while the reads are timed.
 	writesPerSecond int
 
@@ -25,12 +23,6 @@ type scenario struct {
 }
 
 type trafficOn func(*workload.Board) workload.Traffic
-
-const (
-	shortWarmUp = 200 * time.Millisecond
-	// fullWarmUp lets a one-second cache, or a count of hot keys, fill up when requests differ.
-	fullWarmUp = time.Second
-)
 
 // scenarios lists those that write after those that read the same board, whose replies can then be checked exactly.
 func scenarios() []scenario {
@@ -62,19 +54,19 @@ func scenarios() []scenario {
 			entrants: []contender{hot().with(sized(workload.FriendLists, 50)), hot().asReference(oneByOne)},
 		},
 		{
-			name: "own-rank", title: "Hot own rank ±5", board: hotRoom, warmUp: fullWarmUp,
+			name: "own-rank", title: "Hot own rank ±5", board: hotRoom,
 			note:    "Each request names a random member.",
 			traffic: workload.OwnRanks, entrants: everyone(), goals: goal(report.BestPeer, 7),
 		},
 		{
-			name: "mix", title: "Room mix", board: hotRoom, warmUp: fullWarmUp,
+			name: "mix", title: "Room mix", board: hotRoom,
 			note:    "Half top 10, half own rank ±5.",
 			traffic: workload.RoomMix, entrants: withPeers(hot()), goals: goal(report.BestPeer, 8),
 		},
 		{
-			name: "zipf", title: "10,000 rooms, Zipf 1.0", board: zipfRooms, warmUp: fullWarmUp,
-			note:    "The room mix. Room r has 10,000/r members, and at least 15.",
-			traffic: workload.RoomMix, entrants: withPeers(sideboard(anySource)), goals: goal(report.BestPeer, 3),
+			name: "zipf", title: "10,000 rooms, Zipf 1.0", board: zipfRooms,
+			note:    "The room mix. Room r has 10,000/r members, and at least 15. The sidecar has four seconds to find the hot ones.",
+			traffic: workload.RoomMix, entrants: withPeers(sideboard(anySource).warmedFor(4 * time.Second)), goals: goal(report.BestPeer, 3),
 		},
 		{
 			name: "cold", title: "Cold own rank ±5", board: hotRoom,
@@ -110,7 +102,7 @@ func scenarios() []scenario {
 			note: "From sending a write to its event reaching the last watcher, ten times.",
 		},
 		{
-			name: "mix-writes", title: "Room mix under 2,000 writes a second", board: hotRoom, warmUp: fullWarmUp,
+			name: "mix-writes", title: "Room mix under 2,000 writes a second", board: hotRoom,
 			note:    "The writes take their CPU from the same core. A cache's writes go straight to the plain service.",
 			traffic: workload.RoomMix, writesPerSecond: 2000, entrants: withPeers(hot()), goals: goal(report.BestPeer, 8),
 		},

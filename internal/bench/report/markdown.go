@@ -120,10 +120,10 @@ func Number(value float64) string {
 		return "0"
 	}
 	digits := int(math.Floor(math.Log10(value))) + 1
-	if digits <= 3 {
+	if value < 999.5 {
 		return fmt.Sprintf("%.*f", min(3, 3-digits), value)
 	}
-	step := math.Pow10(digits - 3)
+	step := math.Pow10(max(digits-3, 0))
 	return humanize.Comma(int64(math.Round(value/step) * step))
 }
 

@@ -18,6 +18,8 @@ type Traffic struct {
 	Prepared int
 	// Operations is the reads or writes in one request.
 	Operations int
+	// Personal tells that reads name members, so few are alike.
+	Personal bool
 	// Writes tells that the requests change the board.
 	Writes bool
 }
@@ -50,7 +52,7 @@ func Lobby(b *Board, n int) Traffic {
 
 // OwnRanks reads the rank of a random member of the first room.
 func OwnRanks(b *Board) Traffic {
-	return Traffic{Prepared: personalRequests, Operations: 1, Next: func(random *rand.Rand) Request {
+	return Traffic{Prepared: personalRequests, Operations: 1, Personal: true, Next: func(random *rand.Rand) Request {
 		return b.OwnRank(1, b.anyRank(random, 1))
 	}}
 }
@@ -58,7 +60,7 @@ func OwnRanks(b *Board) Traffic {
 // FriendLists reads n random members of the first room at a time.
 func FriendLists(b *Board, n int) Traffic {
 	n = min(n, b.Size(1))
-	return Traffic{Prepared: personalRequests / n, Operations: n, Next: func(random *rand.Rand) Request {
+	return Traffic{Prepared: personalRequests / n, Operations: n, Personal: true, Next: func(random *rand.Rand) Request {
 		return b.Friends(random, 1, n)
 	}}
 }
@@ -72,7 +74,7 @@ func RoomMix(b *Board) Traffic {
 		total += 1 / float64(i+1)
 		cumulative[i] = total
 	}
-	return Traffic{Prepared: personalRequests, Operations: 1, Next: func(random *rand.Rand) Request {
+	return Traffic{Prepared: personalRequests, Operations: 1, Personal: true, Next: func(random *rand.Rand) Request {
 		index, _ := slices.BinarySearch(cumulative, random.Float64()*total)
 		room := index + 1
 		if random.IntN(2) == 0 {
