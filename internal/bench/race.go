@@ -149,11 +149,17 @@ func (s scenario) timeOnce(l *lab, c contender) report.Round {
 	r := s.prepare(scope, c)
 
 	allocations, cpu := r.target.allocations(), l.cpuSeconds(r.target.servers)
+	core := l.firstCoreSeconds()
 	result, round := r.apply()
+	others := l.firstCoreSeconds() - core
 	operations := float64(result.Requests * r.traffic.Operations)
 	round.CPUMicros = map[string]float64{}
 	for server, seconds := range l.cpuSeconds(r.target.servers) {
 		round.CPUMicros[server] = (seconds - cpu[server]) * 1e6 / operations
+		others -= seconds - cpu[server]
+	}
+	if share := others / result.Elapsed.Seconds(); l.options.Cores == 1 && share > 0.15 {
+		l.t.Logf("%s: other programs took %.0f%% of the servers' core, so this round is too slow", r.name, 100*share)
 	}
 	round.Allocations = (r.target.allocations() - allocations) / operations
 	return round

@@ -12,6 +12,8 @@ import (
 	"github.com/sideboard/sideboard/internal/testrig"
 )
 
+const slowCommand = 10 * time.Millisecond
+
 // bigBoard takes a board through its whole life, on a Redis and a backend of its own.
 func bigBoard(l *lab, board *workload.Board) []report.Figure {
 	scope := l.newScope()
@@ -37,11 +39,17 @@ func bigBoard(l *lab, board *workload.Board) []report.Figure {
 		log, err := client.SlowLogGet(ctx, -1).Result()
 		l.must(err)
 		var slowest time.Duration
+		var command []string
 		for _, entry := range log {
-			slowest = max(slowest, entry.Duration)
+			if entry.Duration > slowest {
+				slowest, command = entry.Duration, entry.Args
+			}
+		}
+		if slowest > slowCommand {
+			l.t.Logf("%s: %v for %.60q", name, slowest, command[:min(len(command), 2)])
 		}
 		name = fmt.Sprintf("%s (%s s)", name, report.Number(took.Seconds()))
-		figures = append(figures, report.Figure{Name: name, Value: millis(slowest), Unit: "ms", AtMost: 10})
+		figures = append(figures, report.Figure{Name: name, Value: millis(slowest), Unit: "ms", AtMost: millis(slowCommand)})
 	}
 
 	step("Writing "+report.Number(members)+" members in batches of 1,000", func() { l.fill(stack.backend, board) })

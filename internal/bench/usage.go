@@ -34,6 +34,14 @@ func (l *lab) cpuSeconds(of servers) map[string]float64 {
 	return seconds
 }
 
+// firstCoreSeconds returns the time that core 0 has been busy or taken by a hypervisor.
+func (l *lab) firstCoreSeconds() float64 {
+	stat, err := l.proc().Stat()
+	l.must(err)
+	core := stat.CPU[0]
+	return core.User + core.Nice + core.System + core.IRQ + core.SoftIRQ + core.Steal
+}
+
 // awaitQuiet gives the servers up to three seconds to finish what the last run
 // left them, such as purging and expiry, so the next is not charged for it.
 func (l *lab) awaitQuiet() {

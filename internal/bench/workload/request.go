@@ -11,8 +11,12 @@ import (
 	"github.com/sideboard/sideboard/internal/bench/load"
 )
 
-// neighbours is how many members an own-rank read asks for on each side.
-const neighbours = 5
+const (
+	// neighbours is how many members an own-rank read asks for on each side.
+	neighbours = 5
+	// mostIDsInURL is the longest list of members that is not sent as a body.
+	mostIDsInURL = 100
+)
 
 // Request is one HTTP request and the check of its reply. It is a POST if it has a body.
 type Request struct {
@@ -65,15 +69,23 @@ func (b *Board) OwnRank(room, rank int) Request {
 // Friends reads n different members of a room, or all of a smaller one.
 func (b *Board) Friends(random *rand.Rand, room, n int) Request {
 	wanted := map[string]bool{}
-	var path strings.Builder
-	path.WriteString("/api/rank/members?" + b.Query(room))
-	for len(wanted) < min(n, b.Size(room)) {
+	var ids []string
+	for len(ids) < min(n, b.Size(room)) {
 		if id := b.memberID(room, b.anyRank(random, room)); !wanted[id] {
 			wanted[id] = true
-			path.WriteString("&item_id=" + url.QueryEscape(id))
+			ids = append(ids, id)
 		}
 	}
-	return Request{Path: path.String(), check: func(got reply) error { return b.checkFriends(room, wanted, got.Items) }}
+	request := Request{
+		Path:  "/api/rank/members?" + b.Query(room),
+		check: func(got reply) error { return b.checkFriends(room, wanted, got.Items) },
+	}
+	if len(ids) > mostIDsInURL {
+		request.Body = `{"item_id":["` + strings.Join(ids, `","`) + `"]}`
+	} else {
+		request.Path += "&" + url.Values{"item_id": ids}.Encode()
+	}
+	return request
 }
 
 // Gift adds points to the member loaded at a rank.
