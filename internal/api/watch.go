@@ -41,10 +41,8 @@ type feed struct {
 // frame is the feed's newest event. Nothing queues: a watcher who is slow finds
 // a newer frame when ready, and skips those between.
 type frame struct {
-	event []byte
-	// serial grows when the items change. A frame with the same serial has the same items.
-	serial int
-	last   bool
+	sighting
+	last bool
 	// wake closes when watchers should look again.
 	wake chan struct{}
 }
@@ -86,6 +84,16 @@ type sighting struct {
 	at      time.Time
 }
 
+// differs reports whether one who has seen other must be told of s.
+func (s *sighting) differs(other *sighting) bool { return s.sub != other.sub || s.shown != other.shown }
+
+func (s *sighting) precedes(other *sighting) bool {
+	if s.sub == other.sub {
+		return s.version < other.version
+	}
+	return s.at.Before(other.at)
+}
+
 func (rs *Reads) sight(r *Read) sighting {
 	event := append(r.render([]byte("data: "), rs.pages), "}\n\n"...)
 	_, items, _ := bytes.Cut(event, []byte(`,"total":`))
@@ -106,7 +114,7 @@ func (rs *Reads) join(query string, first sighting, conn net.Conn) {
 	f := h.feeds[query]
 	if f == nil {
 		f = &feed{query: query, watchers: map[net.Conn]struct{}{}}
-		f.latest.Store(&frame{event: first.event, wake: make(chan struct{})})
+		f.latest.Store(&frame{sighting: first, wake: make(chan struct{})})
 		h.feeds[query] = f
 		h.running.Go(func() { rs.follow(f, first) })
 	}
@@ -114,7 +122,7 @@ func (rs *Reads) join(query string, first sighting, conn net.Conn) {
 	h.room--
 	rs.metrics.watchers.Inc()
 	h.running.Go(func() {
-		f.stream(conn)
+		f.stream(conn, first)
 		_ = conn.Close()
 		rs.metrics.watchers.Dec()
 		h.mu.Lock()
@@ -124,33 +132,40 @@ func (rs *Reads) join(query string, first sighting, conn net.Conn) {
 	})
 }
 
-func (f *feed) stream(conn net.Conn) {
-	current := f.latest.Load()
-	data := slices.Concat([]byte(streamHead), current.event)
-	for {
+// stream opens with the watcher's own read, which met their min_version, and goes
+// on with the feed once that has caught up with it.
+func (f *feed) stream(conn net.Conn, sent sighting) {
+	send := func(data []byte) bool {
 		if conn.SetWriteDeadline(time.Now().Add(watchHeartbeat)) != nil {
-			return
+			return false
 		}
-		if _, err := conn.Write(data); err != nil || current.last {
+		_, err := conn.Write(data)
+		return err == nil
+	}
+	if !send(slices.Concat([]byte(streamHead), sent.event)) {
+		return
+	}
+	current := f.latest.Load()
+	for ; !current.last && current.precedes(&sent) && time.Since(sent.at) < watchHeartbeat; current = f.latest.Load() {
+		time.Sleep(watchPoll)
+	}
+	for heartbeat := []byte(nil); ; heartbeat = []byte(":\n\n") {
+		data := heartbeat
+		if current.differs(&sent) {
+			data = current.event
+		}
+		if sent = current.sighting; data != nil && !send(data) || current.last {
 			return
 		}
 		<-current.wake
-		sent := current.serial
-		if current = f.latest.Load(); current.serial == sent {
-			data = []byte(":\n\n")
-		} else {
-			data = current.event
-		}
+		current = f.latest.Load()
 	}
 }
 
 // publish replaces the frame. Watchers are woken for news, or for a heartbeat.
-func (f *feed) publish(event []byte, news, wake, last bool) {
+func (f *feed) publish(seen sighting, wake, last bool) {
 	previous := f.latest.Load()
-	next := &frame{event: event, serial: previous.serial, last: last, wake: previous.wake}
-	if news {
-		next.serial++
-	}
+	next := &frame{sighting: seen, last: last, wake: previous.wake}
 	if wake {
 		next.wake = make(chan struct{})
 		defer close(previous.wake)
@@ -167,7 +182,7 @@ func (rs *Reads) follow(f *feed, seen sighting) {
 	for now := range ticker.C {
 		watchers := rs.hub.audience(f)
 		if watchers == 0 {
-			f.publish(seen.event, false, true, true)
+			f.publish(seen, true, true)
 			return
 		}
 		err := rs.parse(r, rangeRead, time.Now())
@@ -176,7 +191,7 @@ func (rs *Reads) follow(f *feed, seen sighting) {
 		}
 		if p := rank.AsProblem(err); p != nil && !p.Temporary() {
 			rs.hub.retire(f)
-			f.publish(append(AppendProblem([]byte("event: problem\ndata: "), p), "\n\n"...), true, true, true)
+			f.publish(sighting{event: append(AppendProblem([]byte("event: problem\ndata: "), p), "\n\n"...)}, true, true)
 			return
 		}
 		news := false
@@ -184,10 +199,10 @@ func (rs *Reads) follow(f *feed, seen sighting) {
 		trails := err == nil && r.Hash() == seen.sub && r.Result.Head.Version < seen.version && now.Sub(seen.at) < time.Second
 		if err == nil && !trails && string(r.pageKey()) != seen.key {
 			next := rs.sight(r)
-			news, seen = next.sub != seen.sub || next.shown != seen.shown, next
+			news, seen = next.differs(&seen), next
 		}
 		wake := news || now.Sub(woke) >= watchHeartbeat
-		if f.publish(seen.event, news, wake, false); wake {
+		if f.publish(seen, wake, false); wake {
 			woke = now
 		}
 	}
