@@ -148,9 +148,10 @@ func (b *Board) SettlesAt(p calendar.Period) (time.Time, bool) {
 }
 
 // OwesCarry reports whether a sub-board of an open period still lacks its
-// carry-over. Only the backend can answer for it, by carrying first.
+// carry-over. Only the backend can answer for it, by carrying first. A period
+// that starts once the board has ended is never open.
 func (b *Board) OwesCarry(p calendar.Period, flags Flags, now time.Time) bool {
-	return b.CarryOver != nil && flags == 0 && now.Unix() >= p.Start
+	return b.CarryOver != nil && flags == 0 && now.Unix() >= p.Start && (b.EndTime == 0 || Time(p.Start)*microsPerSecond < b.EndTime)
 }
 
 // Address returns the sub-board's address.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/sideboard/sideboard/internal/calendar"
 )
 
@@ -91,6 +93,9 @@ func (t Time) MarshalJSON() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalJSON reads what [ParseTime] does, as a number or a string.
 func (t *Time) UnmarshalJSON(data []byte) (err error) {
+	if bytes.IndexByte(data, '\\') >= 0 { // .NET escapes the + of an offset
+		data, _ = jsontext.AppendUnquote(nil, data)
+	}
 	if string(data) != "null" {
 		*t, err = ParseTime("", bytes.Trim(data, `"`))
 	}
