@@ -199,13 +199,11 @@ func (b board) sendAll(c testrig.Client, writes []write) (receipts []receipt) {
 // head is the sub-board's version in SQL.
 func (b board) head() subBoard {
 	b.Helper()
-	list := decode[struct {
-		SubBoards []subBoard `json:"sub_boards"`
-	}](b.admin(b.backends[0], http.MethodGet, "/sub-boards", "").Want(http.StatusOK))
-	if len(list.SubBoards) > 1 {
-		b.Fatalf("%s names %d sub-boards", b.address, len(list.SubBoards))
+	list := b.subBoards(b.address)
+	if len(list) > 1 {
+		b.Fatalf("%s names %d sub-boards", b.address, len(list))
 	}
-	return append(list.SubBoards, subBoard{})[0]
+	return append(list, subBoard{})[0]
 }
 
 // source is a way to reach one of the places that hold a board.

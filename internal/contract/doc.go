@@ -6,6 +6,6 @@
 // variables vary a run:
 //
 //	CONTRACT_SEED          the seed of the model tests (default 1)
-//	CONTRACT_REDIS         the shared Redis's topology (default single)
+//	CONTRACT_REDIS         the shared Redis's topology: single (the default), cluster or sentinel
 //	CONTRACT_SCORE_SHARDS  score_shards for every board on the real servers (default 1)
 package contract

@@ -15,7 +15,9 @@ import (
 
 // topologies start a Redis of each shape that CONTRACT_REDIS can name, and return its URL.
 var topologies = map[string]func(testrig.TB) string{
-	"single": func(t testrig.TB) string { return testrig.Redis(t).URL },
+	"single":   func(t testrig.TB) string { return testrig.Redis(t).URL },
+	"cluster":  func(t testrig.TB) string { return testrig.RedisCluster(t).URL },
+	"sentinel": func(t testrig.TB) string { return testrig.RedisSentinel(t).URL },
 }
 
 // session owns the processes that the tests share.
