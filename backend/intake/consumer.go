@@ -123,7 +123,7 @@ func unpack(messages []queue.Message) []delivery {
 	deliveries := make([]delivery, 0, len(messages))
 	for _, m := range messages {
 		body, received := m.Body, rank.TimeOf(m.Time)
-		if m.Attributes["specversion"] != "" {
+		if m.Binary() {
 			body = event.Structured(m.Attributes, body)
 		}
 		events, _ := event.Parse(body, received)

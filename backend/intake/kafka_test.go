@@ -32,7 +32,8 @@ func TestKafkaAsOthersWriteToIt(t *testing.T) {
 		kcat(dated(gift("k1", `{"uid":1,"coins":1}`), "2024-04-01")+"\n"+dated(gift("k2", `{"uid":1,"coins":2}`), "2024-04-01")+"\n", "-z", "gzip")
 		kcat(`{"uid":1,"coins":4}`, "-H", "ce_specversion=1.0", "-H", "ce_type=gift", "-H", "ce_source=gifts", "-H", "ce_id=k3",
 			"-H", "ce_time=2024-04-01T00:00:00Z", "-H", "content-type=application/json")
-		awaitTotals(t, backend, "day&timestamp=2024-04-01T00:00:00Z", map[string]int64{"1": 7})
+		kcat(dated(gift("k4", `{"uid":1,"coins":8}`), "2024-04-01"), "-H", "ce_specversion=1.0", "-H", "content-type=application/cloudevents+json")
+		awaitTotals(t, backend, "day&timestamp=2024-04-01T00:00:00Z", map[string]int64{"1": 15})
 	})
 
 	t.Run("times, tombstones and transactions", func(t *testing.T) {

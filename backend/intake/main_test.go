@@ -1,6 +1,7 @@
 package intake_test
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -14,7 +15,10 @@ import (
 	"github.com/sideboard/sideboard/internal/testrig/broker"
 )
 
-func TestMain(m *testing.M) { testrig.Main(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "4") // most of these tests' time is spent waiting for a broker's timers
+	testrig.Main(m)
+}
 
 const coinRules = `"rules": [{"event": "gift", "item_id": "data.uid", "score": "data.coins"}]`
 

@@ -148,9 +148,7 @@ func kafkaMessage(record *kgo.Record) Message {
 		Origin: "kafka " + record.Topic + "/" + strconv.Itoa(int(record.Partition)) + "@" + strconv.FormatInt(record.Offset, 10),
 	}
 	for _, header := range record.Headers {
-		if name, ok := strings.CutPrefix(header.Key, "ce_"); ok {
-			message.setAttribute(name, string(header.Value))
-		}
+		message.readHeader("ce_", header.Key, string(header.Value))
 	}
 	return message
 }

@@ -175,10 +175,8 @@ func natsMessage(msg jetstream.Msg) (Message, error) {
 		Time:   meta.Timestamp,
 		Origin: "nats " + meta.Stream + "@" + strconv.FormatUint(meta.Sequence.Stream, 10),
 	}
-	for key, values := range msg.Headers() {
-		if name, ok := strings.CutPrefix(strings.ToLower(key), "ce-"); ok && len(values) > 0 {
-			message.setAttribute(name, values[0])
-		}
+	for key := range msg.Headers() {
+		message.readHeader("ce-", key, msg.Headers().Get(key))
 	}
 	return message, nil
 }

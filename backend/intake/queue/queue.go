@@ -6,6 +6,7 @@ package queue
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -52,17 +53,29 @@ type Batch struct {
 // Message is what a producer sent.
 type Message struct {
 	Body []byte
-	// Attributes are the CloudEvents attributes sent as headers ("binary mode"), without their prefix.
+	// Attributes are the CloudEvents attributes sent as headers, without their prefix.
 	Attributes map[string]string
 	// Time is the broker's timestamp, which is the same on every delivery.
 	Time time.Time
 	// Origin finds the message at the broker, such as "kafka gifts/0@17".
 	Origin string
+
+	structured bool
 }
 
-func (m *Message) setAttribute(name, value string) {
-	if m.Attributes == nil {
-		m.Attributes = map[string]string{}
+// readHeader keeps a header whose name has the broker's prefix for CloudEvents attributes.
+func (m *Message) readHeader(prefix, key, value string) {
+	key = strings.ToLower(key)
+	if key == "content-type" && strings.HasPrefix(strings.ToLower(value), "application/cloudevents") {
+		m.structured = true
+	} else if name, ok := strings.CutPrefix(key, prefix); ok {
+		if m.Attributes == nil {
+			m.Attributes = map[string]string{}
+		}
+		m.Attributes[name] = value
 	}
-	m.Attributes[name] = value
 }
+
+// Binary reports whether Body is only an event's data, and Attributes the rest of it.
+// A whole event may repeat its attributes in headers too.
+func (m *Message) Binary() bool { return !m.structured && m.Attributes["specversion"] != "" }
