@@ -99,6 +99,8 @@ linters:
             - {pkg: github.com/sideboard/sideboard/proxy, desc: both programs import this package}
         rig:
           files: ["${base-path}/internal/testrig/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/sideboard/sideboard/internal/testrig]
           deny:
             - {pkg: github.com/sideboard/sideboard, desc: any package's tests may import the rig}
 
