@@ -12,7 +12,7 @@ import (
 // Limits on a definition.
 const (
 	MaxCarried     = 1000
-	MaxScoreShards = 1024
+	MaxScoreShards = 256
 	maxTitleBytes  = 200
 )
 
@@ -142,6 +142,8 @@ func (b *Board) checkLimits() error {
 		return Malformed.At("max_ranked", "must be positive; leave it out to rank everyone")
 	case b.ScoreShards < 1 || b.ScoreShards > MaxScoreShards:
 		return Malformed.At("score_shards", "must be from 1 to %d", MaxScoreShards)
+	case b.Sharded() && b.MaxRanked > 0:
+		return Malformed.At("score_shards", "cannot go with max_ranked, which keeps a sub-board small: leave one of them out")
 	case b.SettleAfter != "" && b.Period == AllTime && b.EndTime == 0:
 		return Malformed.At("settle_after", "needs a period or an end_time to count from")
 	case carry == nil:
@@ -155,5 +157,8 @@ func (b *Board) checkLimits() error {
 	}
 	return nil
 }
+
+// Sharded reports whether Redis keeps each sub-board split by score range.
+func (b *Board) Sharded() bool { return b.ScoreShards > 1 }
 
 func (b *Board) seasonal() bool { return b.Period[0] >= '0' && b.Period[0] <= '9' }

@@ -51,6 +51,8 @@ type Entry struct {
 	Head
 	Prev    uint64
 	Changes []Change
+	// Sharding is set on a sharded sub-board's entries as SQL logs them. Replicas have no use for it.
+	Sharding *Sharding
 }
 
 // Follows is the cursor that the entry applies on top of.
@@ -75,8 +77,9 @@ func Net(changes []Change) []Change {
 const RowSeparator = "\xff"
 
 const (
-	entryFormat = 1
-	entryHeader = 2 + 4*8
+	entryFormat   = 1
+	shardedFormat = 2
+	entryHeader   = 2 + 4*8
 )
 
 var errBadEntry = errors.New("not a change log entry of a known format")
@@ -84,6 +87,9 @@ var errBadEntry = errors.New("not a change log entry of a known format")
 // Encode writes the entry as SQL and Redis keep it: the format, the flags, then
 // version, stamp, previous stamp and total in 8 big-endian bytes each, then
 // each change's old and new row, each followed by [RowSeparator].
+//
+// With sharding, the rows come after the layout, the sources and the joined moved
+// rows, each of the three behind its length in 4 bytes.
 func (e *Entry) Encode() []byte {
 	size := entryHeader
 	for _, c := range e.Changes {
@@ -92,6 +98,16 @@ func (e *Entry) Encode() []byte {
 	data := append(make([]byte, 0, size), entryFormat, byte(e.Flags))
 	for _, n := range [...]uint64{e.Version, e.Stamp, e.Prev, uint64(e.Total)} {
 		data = binary.BigEndian.AppendUint64(data, n)
+	}
+	if s := e.Sharding; s != nil {
+		data[0] = shardedFormat
+		var moved []byte
+		for _, row := range s.Moved {
+			moved = append(append(moved, row...), RowSeparator...)
+		}
+		for _, part := range [][]byte{[]byte(s.Layout), s.Sources, moved} {
+			data = append(binary.BigEndian.AppendUint32(data, uint32(len(part))), part...)
+		}
 	}
 	for _, c := range e.Changes {
 		data = append(append(data, c.Old...), RowSeparator...)
@@ -102,12 +118,17 @@ func (e *Entry) Encode() []byte {
 
 // DecodeEntry reads what [Entry.Encode] wrote. The rows share data's memory.
 func DecodeEntry(data string) (Entry, error) {
-	if len(data) < entryHeader || data[0] != entryFormat {
+	if len(data) < entryHeader || data[0] != entryFormat && data[0] != shardedFormat {
 		return Entry{}, errBadEntry
 	}
 	number := func(i int) uint64 { return binary.BigEndian.Uint64([]byte(data[2+8*i : 10+8*i])) }
 	e := Entry{Head: Head{Cursor{number(0), number(1)}, int(number(3)), Flags(data[1])}, Prev: number(2)}
 	rest := data[entryHeader:]
+	if data[0] == shardedFormat {
+		if e.Sharding, rest = cutSharding(rest); e.Sharding == nil {
+			return Entry{}, errBadEntry
+		}
+	}
 	e.Changes = make([]Change, 0, strings.Count(rest, RowSeparator)/2)
 	for rest != "" {
 		var rows [2]Row
@@ -122,5 +143,30 @@ func DecodeEntry(data string) (Entry, error) {
 		}
 		e.Changes = append(e.Changes, Change{rows[0], rows[1]})
 	}
+	if s := e.Sharding; s != nil && len(s.Sources) != len(e.Changes)+len(s.Moved) {
+		return Entry{}, errBadEntry
+	}
 	return e, nil
+}
+
+// cutSharding returns nil if data does not open with one.
+func cutSharding(data string) (s *Sharding, rest string) {
+	var parts [3]string
+	for i := range parts {
+		if len(data) < 4 {
+			return nil, ""
+		}
+		end := 4 + int(binary.BigEndian.Uint32([]byte(data[:4])))
+		if end > len(data) {
+			return nil, ""
+		}
+		parts[i], data = data[4:end], data[end:]
+	}
+	s = &Sharding{Layout: parts[0], Sources: []byte(parts[1])}
+	for row := range strings.SplitSeq(parts[2], RowSeparator) {
+		if row != "" {
+			s.Moved = append(s.Moved, Row(row))
+		}
+	}
+	return s, data
 }

@@ -44,6 +44,8 @@ type Delta struct {
 	// [PageRows] of the sub-board.
 	Reset bool
 	Rows  []Row
+	// Layout is that of a sharded sub-board at Head, encoded. Only SQL gives it.
+	Layout string
 	// AsOf is when Head was known to be the newest version.
 	AsOf time.Time
 	// FromSQL is whether Redis could not be used.
@@ -70,6 +72,14 @@ func (d *Delta) Exhausts(w Want) bool {
 		return len(d.Rows) == d.Head.Total
 	}
 	return d.Reaches() && len(d.Rows) < w.Rows
+}
+
+// DropSharding leaves out what only Redis's shards need.
+func (d *Delta) DropSharding() {
+	d.Layout = ""
+	for i := range d.Entries {
+		d.Entries[i].Sharding = nil
+	}
 }
 
 // Changes returns the entries' changes, at most one a member.
