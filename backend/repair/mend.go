@@ -65,7 +65,7 @@ func (p *pair) catchUpOnce(ctx context.Context, copies []heldCopy) (unfinished [
 	for len(updates) > 0 {
 		n := 0
 		for changes := 0; n < len(updates) && changes < 500; n++ {
-			changes += 1 + len(updates[n].Entry.Changes)
+			changes += updates[n].Sub.Board.ScoreShards + len(updates[n].Entry.Changes)
 		}
 		p.redis.Apply(ctx, updates[:n])
 		for _, u := range updates[:n] {
@@ -91,7 +91,7 @@ func (p *pair) mend(ctx context.Context, s suspect) error {
 	}
 	switch {
 	case s.empty != nil && (held == nil || held.Version == 0 && held.Flags < s.empty.Flags):
-		held, err = s.empty, p.load(ctx, p.redis.NewLoader(s.sub, held), nil, s.empty)
+		held, err = s.empty, p.redis.NewLoader(s.sub, held).Load(ctx, &rank.Delta{Head: *s.empty}, true)
 	case held == nil:
 		held, err = p.rebuild(ctx, s.sub, nil)
 	}
@@ -126,12 +126,6 @@ func (p *pair) fetch(ctx context.Context, ask rank.Ask) (rank.Delta, error) {
 	return deltas[0], nil
 }
 
-func (p *pair) load(ctx context.Context, l *zset.Loader, changes []rank.Change, final *rank.Head) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	return l.Load(ctx, changes, final)
-}
-
 // rebuild loads a sub-board into Redis page by page, applying the log as it goes.
 // A member who moves meanwhile is placed by the log, and one who does not by the pages.
 func (p *pair) rebuild(ctx context.Context, sub rank.Sub, replaces *rank.Head) (*rank.Head, error) {
@@ -139,27 +133,25 @@ func (p *pair) rebuild(ctx context.Context, sub rank.Sub, replaces *rank.Head) (
 	ask := rank.Ask{Sub: sub}
 	for {
 		d, err := p.fetch(ctx, ask)
+		for tries := 1; ask.Following && tries < 3 && errors.Is(err, context.DeadlineExceeded); tries++ {
+			d, err = p.fetch(ctx, ask) // a long rebuild has much to lose
+		}
 		if err != nil {
 			return nil, err
 		}
 		if d.Reset && ask.Following {
 			return nil, errors.New("the change log moved on too far during a rebuild")
 		}
-		if changes := d.Changes(); len(changes) > 0 {
-			if err := p.load(ctx, loader, changes, nil); err != nil {
-				return nil, err
-			}
-		}
-		page := make([]rank.Change, len(d.Rows))
-		for i, row := range d.Rows {
-			page[i].New, ask.From = row, row.Next()
-		}
-		if d.Exhausts(ask.Want) {
-			p.rebuilds.Inc()
-			return &d.Head, p.load(ctx, loader, page, &d.Head)
-		}
-		if err := p.load(ctx, loader, page, nil); err != nil {
+		last := d.Exhausts(ask.Want)
+		if err := loader.Load(ctx, &d, last); err != nil {
 			return nil, err
+		}
+		if last {
+			p.rebuilds.Inc()
+			return &d.Head, nil
+		}
+		if n := len(d.Rows); n > 0 {
+			ask.From = d.Rows[n-1].Next()
 		}
 		ask.Following, ask.Cursor, ask.Held, ask.Rows = true, d.Reached().Cursor, d.Head.Total, 2*rank.PageRows
 	}

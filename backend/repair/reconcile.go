@@ -97,7 +97,7 @@ func (r *reconciler) pass(ctx context.Context, looked func()) error {
 		return err
 	}
 	if r.slots = slots; r.patrol.Done() {
-		r.patrol = r.node.Scan()
+		r.patrol = r.node.ScanHomes()
 	}
 	return r.vouch(ctx, vitals.Now, began)
 }
@@ -148,7 +148,7 @@ func (r *reconciler) sweep(ctx context.Context) error {
 	if err := r.checkAll(ctx, r.node.Scan()); err != nil {
 		return err
 	}
-	r.swept, r.patrol = true, r.node.Scan()
+	r.swept, r.patrol = true, r.node.ScanHomes()
 	select {
 	case r.warm <- struct{}{}:
 	default:
@@ -208,7 +208,18 @@ func (r *reconciler) check(ctx context.Context, refs []rank.SubRef) error {
 	if err != nil {
 		return err
 	}
-	return r.compare(ctx, heads, func(rank.Sub) bool { return true })
+	if err := r.compare(ctx, heads, false); err != nil {
+		return err
+	}
+	var ageing []rank.Sub
+	for i, sub := range subs {
+		if (heads[i].Total > zset.HugeRows || sub.Board.Sharded()) && r.all(sub, (*standing).working) {
+			ageing = append(ageing, sub)
+		}
+	}
+	ctx, cancel = context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	return r.redis.Age(ctx, ageing)
 }
 
 func (r *reconciler) checkChanged(ctx context.Context, since rank.Time) error {
@@ -223,22 +234,23 @@ func (r *reconciler) checkChanged(ctx context.Context, since rank.Time) error {
 		if err != nil {
 			return err
 		}
-		if err := r.compare(ctx, heads, func(sub rank.Sub) bool { return r.redis.Home(sub) == r.node }); err != nil {
+		if err := r.compare(ctx, heads, true); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// compare mends those of this pair's sub-boards that are wanted, if their head in Redis is not the one given.
-func (r *reconciler) compare(ctx context.Context, heads []store.Head, wanted func(rank.Sub) bool) error {
+// compare mends this pair's sub-boards whose head in Redis is not the one given. Those that
+// are listed for having changed, and not for having keys here, it leaves to their home.
+func (r *reconciler) compare(ctx context.Context, heads []store.Head, changed bool) error {
 	var subs []rank.Sub
 	var stored []store.Head
 	if slices.ContainsFunc(heads, func(h store.Head) bool { return r.catalog.Current().ByUID(h.Ref.UID) == nil }) {
 		r.catalog.Fresh() // another backend may have created the board a moment ago
 	}
 	for _, head := range heads {
-		if sub, ours := r.resolve(head.Ref); ours && wanted(sub) && r.reaches(sub) {
+		if sub, ours := r.resolve(head.Ref); ours && (!changed || r.redis.Home(sub) == r.node) && r.reaches(sub) {
 			subs, stored = append(subs, sub), append(stored, head)
 		}
 	}
@@ -248,9 +260,10 @@ func (r *reconciler) compare(ctx context.Context, heads []store.Head, wanted fun
 	}
 	var differing []heldCopy
 	for i, sub := range subs {
-		if held[i] == nil {
+		// Shards that outlast an expired root must not bring it back.
+		if held[i] == nil && (changed || !sub.Board.Sharded() || errors.Is(err, zset.ErrMoving)) {
 			r.queue.add(suspect{sub: sub})
-		} else if held[i].Cursor != stored[i].Cursor {
+		} else if held[i] != nil && held[i].Cursor != stored[i].Cursor {
 			differing = append(differing, heldCopy{sub, *held[i]})
 		}
 	}

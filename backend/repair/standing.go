@@ -62,7 +62,7 @@ func (p *pair) all(sub rank.Sub, is func(*standing) bool) bool {
 // reaches reports whether a sub-board's masters are working. If not, it is looked at once they are.
 func (p *pair) reaches(sub rank.Sub) bool {
 	working := p.all(sub, (*standing).working)
-	if !working && sub.Board.ScoreShards > 1 {
+	if !working && sub.Board.Sharded() {
 		p.owed.Store(sub.Ref(), sub)
 	}
 	return working

@@ -74,6 +74,9 @@ func runFetches(ctx context.Context, pool *store.Pool, fetches []*fetch) {
 		failFetches(fetches, err)
 		return
 	}
+	for i := range deltas {
+		deltas[i].DropSharding()
+	}
 	for _, f := range fetches {
 		*f.delta = deltas[index[question{f.ask.Sub.Ref(), f.ask.Want}]]
 	}

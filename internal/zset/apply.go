@@ -21,16 +21,20 @@ type Update struct {
 	Err   error
 }
 
-// Apply runs the updates in order, in one round trip.
+// Apply runs each sub-board's updates in order, in one round trip unless it is sharded.
 func (s *Store) Apply(ctx context.Context, updates []*Update) {
+	bySharding(ctx, updates, func(u *Update) *rank.Board { return u.Sub.Board }, s.applyWhole, s.applySharded)
+}
+
+func (s *Store) applyWhole(ctx context.Context, updates []*Update) {
 	now := time.Now().Unix()
 	calls := make([]*call, len(updates))
 	for i, u := range updates {
 		args := []any{ttl(u.Sub.Board), now}
 		if e := u.Entry; e != nil {
-			args = appendEdit(append(args, formatCursor(e.Follows()), formatHead(e.Head), e.Encode()), e.Changes)
+			args = appendEdit(append(args, formatCursor(e.Follows()), formatHead(e.Head), e.Encode()), edit{e.Changes, e.Changes})
 		} else {
-			args = appendEdit(append(args, "", "", ""), nil)
+			args = appendEdit(append(args, "", "", ""), edit{})
 		}
 		for _, row := range u.Rows {
 			if u.Sub.Board.RankStyle == rank.Competition {

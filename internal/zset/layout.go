@@ -24,18 +24,19 @@ func keyStem(ref rank.SubRef) string {
 	return keyPrefix + "{" + strconv.FormatInt(ref.UID, 36) + ":" + ref.TypeID
 }
 
-func keys(ref rank.SubRef) []string {
-	stem := keyStem(ref)
-	return []string{stem + hashPart, stem + rowsPart, stem + logPart}
-}
+func keys(ref rank.SubRef) []string { return keysOf(keyStem(ref)) }
 
-// parseHashKey finds the sub-board that a key is the hash of.
-func parseHashKey(key string) (rank.SubRef, bool) {
-	tag, ours := strings.CutPrefix(key, keyPrefix+"{")
-	tag, isHash := strings.CutSuffix(tag, hashPart)
-	uid, typeID, _ := strings.Cut(tag, ":")
+func keysOf(stem string) []string { return []string{stem + hashPart, stem + rowsPart, stem + logPart} }
+
+// parseKey finds the sub-board that a key belongs to, and whether the key is a shard's.
+func parseKey(key string) (ref rank.SubRef, shard, ok bool) {
+	name, ours := strings.CutPrefix(key, keyPrefix+"{")
+	if i := strings.IndexAny(name, ":}"); i >= 0 && name[i] == '}' {
+		_, name, shard = strings.Cut(name, "{")
+	}
+	uid, typeID, _ := strings.Cut(name[:max(strings.LastIndex(name, "}:"), 0)], ":")
 	n, err := strconv.ParseInt(uid, 36, 64)
-	return rank.SubRef{UID: n, TypeID: typeID}, ours && isHash && err == nil
+	return rank.SubRef{UID: n, TypeID: typeID}, shard, ours && err == nil
 }
 
 func ttl(b *rank.Board) int64 { return b.CachedFor.Milliseconds() }
@@ -51,25 +52,25 @@ func bucket(id string) string {
 func needle(id string) string { return "\xff" + id + "\xfe" }
 
 // appendEdit adds the arguments that edit.lua takes for changes to distinct members.
-func appendEdit(args []any, changes []rank.Change) []any {
+func appendEdit(args []any, e edit) []any {
 	counts := len(args)
-	args = append(slices.Grow(args, 3+5*len(changes)), 0, 0, len(changes))
-	for _, c := range changes {
+	args = append(slices.Grow(args, 3+3*len(e.rows)+2*len(e.ids)), 0, 0, len(e.ids))
+	for _, c := range e.rows {
 		if c.Old != "" {
 			args = append(args, string(c.Old))
 		}
 	}
 	removals := len(args) - counts - 3
-	for _, c := range changes {
+	for _, c := range e.rows {
 		if c.New != "" {
 			args = append(args, "0", string(c.New))
 		}
 	}
 	args[counts], args[counts+1] = removals, (len(args)-counts-3-removals)/2
-	for _, c := range changes {
+	for _, c := range e.ids {
 		args = append(args, bucket(c.ID()))
 	}
-	for _, c := range changes {
+	for _, c := range e.ids {
 		prefix := ""
 		if c.New != "" {
 			prefix, _, _ = c.New.Split()

@@ -18,9 +18,13 @@ type Lookup struct {
 // sharing a call does not hold Redis for long.
 const callRows = 500
 
-// Read answers the lookups in one round trip, each from one version. Those of
-// one sub-board share a call.
+// Read answers the lookups, each from one version, in one round trip unless some are sharded.
 func (s *Store) Read(ctx context.Context, lookups []*Lookup) {
+	bySharding(ctx, lookups, func(l *Lookup) *rank.Board { return l.Sub.Board }, s.readWhole, s.readSharded)
+}
+
+// readWhole has the lookups of one sub-board share a call.
+func (s *Store) readWhole(ctx context.Context, lookups []*Lookup) {
 	type shared struct {
 		call
 		lookups []*Lookup

@@ -1,8 +1,11 @@
 package zset
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -19,14 +22,16 @@ func (s *Store) Heads(ctx context.Context, subs []rank.Sub) (heads []*rank.Head,
 	s.run(ctx, calls...)
 	heads = make([]*rank.Head, len(subs))
 	for i, c := range calls {
-		text, err := c.reply.Text()
-		if errors.Is(err, ErrMoving) {
-			moving = err
-		} else if err != nil && !errors.Is(err, ErrMissing) {
-			return nil, err
-		}
-		if head, err := parseHead(text); err == nil {
+		f := fields{[]any{c.reply.Val()}, c.reply.Err()}
+		if head := f.head(); f.err == nil && subs[i].Board.Sharded() && head.Version > 0 {
+			heads[i], f.err = s.shardedHead(ctx, subs[i], head)
+		} else if f.err == nil {
 			heads[i] = &head
+		}
+		if errors.Is(f.err, ErrMoving) {
+			moving = f.err
+		} else if f.err != nil && !errors.Is(f.err, ErrMissing) {
+			return nil, f.err
 		}
 	}
 	return heads, moving
@@ -39,14 +44,19 @@ type Scan struct {
 	done   bool
 	// slots, if any are left, are the only ones to list.
 	slots []int
+	// sharded has the sub-boards listed for a shard so far. If it is nil, shards do not count.
+	sharded map[rank.SubRef]bool
 }
 
 // Scan starts a listing of all the master's sub-boards.
-func (n *Node) Scan() *Scan { return &Scan{node: n} }
+func (n *Node) Scan() *Scan { return &Scan{node: n, sharded: map[rank.SubRef]bool{}} }
+
+// ScanHomes is [Node.Scan] without the sub-boards that have only shards here.
+func (n *Node) ScanHomes() *Scan { return &Scan{node: n} }
 
 // ScanGained starts a listing of the sub-boards in the slots that the master has now and had not before.
 func (n *Node) ScanGained(before, now *Slots) *Scan {
-	s := &Scan{node: n}
+	s := n.Scan()
 	for slot := 0; slot < slotCount && before != now; slot++ {
 		if now.contains(slot) && !before.contains(slot) {
 			s.slots = append(s.slots, slot)
@@ -67,8 +77,12 @@ func (s *Scan) Next(ctx context.Context) (refs []rank.SubRef, err error) {
 	}
 	names, err := page(ctx)
 	for _, name := range names {
-		if ref, ok := parseHashKey(name); ok {
-			refs = append(refs, ref)
+		ref, shard, ok := parseKey(name)
+		if !ok || !strings.HasSuffix(name, hashPart) || shard && (s.sharded == nil || s.sharded[ref]) {
+			continue
+		}
+		if refs = append(refs, ref); shard {
+			s.sharded[ref] = true
 		}
 	}
 	return refs, s.node.explain(err)
@@ -102,15 +116,50 @@ func (s *Scan) nextSlots(ctx context.Context) (names []string, err error) {
 
 // Drop removes sub-boards from Redis. Their memory is freed in the background.
 func (s *Store) Drop(ctx context.Context, subs ...rank.Sub) error {
-	calls := make([]*call, len(subs))
-	for i, sub := range subs {
-		calls[i] = &call{script: s.drop, keys: keys(sub.Ref())}
+	var calls []*call
+	for _, sub := range subs {
+		for _, stem := range stemsOf(sub) {
+			calls = append(calls, &call{script: s.drop, keys: keysOf(stem)})
+		}
 	}
 	s.run(ctx, calls...)
+	return firstError(calls)
+}
+
+func firstError(calls []*call) error {
 	for _, c := range calls {
 		if err := c.reply.Err(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// HugeRows is the size from which a zset takes Redis milliseconds to free. It is also in common.lua.
+const HugeRows = 10_000
+
+// Age keeps shards alive for as long as their root, and removes a huge sub-board that has gone
+// unused for its cache_ttl. Its keys outlast that by a grace, since Redis would stall while it expired them.
+func (s *Store) Age(ctx context.Context, subs []rank.Sub) error {
+	roots := make([]*call, len(subs))
+	for i, sub := range subs {
+		roots[i] = &call{script: s.age, keys: keys(sub.Ref())}
+	}
+	s.run(ctx, roots...)
+	var shards []*call
+	var unused []rank.Sub
+	for i, sub := range subs {
+		if left, err := roots[i].reply.Int64(); err == nil && left == 0 {
+			unused = append(unused, sub)
+		} else if left > 0 {
+			for _, stem := range stemsOf(sub)[1:] {
+				shards = append(shards, &call{script: s.age, keys: keysOf(stem), args: []any{left + time.Second.Milliseconds()}})
+			}
+		}
+	}
+	s.run(ctx, shards...)
+	if err := cmp.Or(s.Drop(ctx, unused...), firstError(roots), firstError(shards)); !errors.Is(err, ErrMissing) {
+		return err
 	}
 	return nil
 }

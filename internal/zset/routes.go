@@ -49,7 +49,17 @@ func (s *Store) Home(sub rank.Sub) *Node {
 // One may come twice, and one that is not known is nil.
 func (s *Store) Nodes(sub rank.Sub) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
-		yield(s.Home(sub))
+		last := s.Home(sub)
+		if !yield(last) || !sub.Board.Sharded() || s.address.topology != cluster {
+			return
+		}
+		for shard := range sub.Board.ScoreShards {
+			if n := s.nodeFor(shardSlot(sub, shard)); n != last {
+				if last = n; !yield(n) {
+					return
+				}
+			}
+		}
 	}
 }
 

@@ -29,7 +29,8 @@ type Store struct {
 	suspected chan struct{}
 	lost      atomic.Pointer[error]
 
-	read, fetch, apply, load, head, drop *redis.Script
+	read, fetch, apply, load, head, drop, age *redis.Script
+	probe, applyRoot, loadRoot                *redis.Script
 }
 
 //go:embed lua
@@ -58,12 +59,16 @@ func Open(url string, roots *x509.CertPool) (*Store, error) {
 	s := &Store{
 		address:   address,
 		suspected: make(chan struct{}, 1),
-		read:      script("read"),
+		read:      script("find", "read"),
 		fetch:     script("fetch"),
 		apply:     script("edit", "apply"),
 		load:      script("edit", "load"),
 		head:      script("head"),
 		drop:      script("drop"),
+		age:       script("age"),
+		probe:     script("find", "probe"),
+		applyRoot: script("root", "apply"),
+		loadRoot:  script("root", "load"),
 	}
 	if s.routes.Store(&routes{}); address.topology == single {
 		s.reroute([]span{{last: slotCount - 1, addr: address.data.Addr}})

@@ -26,9 +26,8 @@ if ARGV[4] ~= '' and (first or cursor == ARGV[3]) then
   -- Redis does not roll a script back, so the head is written last.
   redis.call('HSET', hash, 'logged', opened .. ' ' .. entries .. ' ' .. bytes, 'head', head)
   -- A zset that an edit empties, even for a moment, comes back without its TTL.
-  if turned or first or total <= tonumber(ARGV[6]) then
-    expire(tonumber(ARGV[1]), tonumber(string.match(head, ':(%d+):%d+$')))
-  end
+  local grown = tonumber(string.match(head, ':(%d+):%d+$'))
+  if turned or first or total <= tonumber(ARGV[6]) or total <= huge and grown > huge then expire(tonumber(ARGV[1]), grown) end
 else
   at = at + 3 + ARGV[at] + 2 * ARGV[at + 1] + 2 * ARGV[at + 2]
 end

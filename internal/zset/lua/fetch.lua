@@ -2,17 +2,22 @@
 -- ARGV: ttl, the follower's version or -1, where its rows end, how many more it
 -- wants, the size of a first page, the most log to send in bytes.
 -- Returns the head, 1 if the follower must start again, the joined rows, then
--- the entries. Returns nil if missing.
+-- the entries. Returns nil if missing. A root gives its layout in place of rows.
 local head = redis.call('HGET', hash, 'head')
 local total = whole(head)
 if not total then return false end
 touch(ARGV[1], total)
 
+local function page(from, count)
+  return redis.call('HGET', hash, 'layout')
+    or table.concat(redis.call('ZRANGE', rows, '[' .. from, '+', 'BYLEX', 'LIMIT', 0, count), '\255')
+end
+
 local version = tonumber(ARGV[2])
 local behind = tonumber(string.match(head, '^%d+')) - version
 if behind < 0 then return {head, 0, ''} end
 if version < 0 or behind > 0 and behind > redis.call('LLEN', log) then
-  return {head, 1, table.concat(redis.call('ZRANGE', rows, 0, ARGV[5] - 1), '\255')}
+  return {head, 1, page('', ARGV[5])}
 end
 
 local reply, room = {head, 0, ''}, tonumber(ARGV[6])
@@ -23,7 +28,5 @@ while behind > 0 and room > 0 do
   end
   behind = behind - step
 end
-if behind == 0 and ARGV[4] ~= '0' then
-  reply[3] = table.concat(redis.call('ZRANGE', rows, '[' .. ARGV[3], '+', 'BYLEX', 'LIMIT', 0, ARGV[4]), '\255')
-end
+if behind == 0 and ARGV[4] ~= '0' then reply[3] = page(ARGV[3], ARGV[4]) end
 return reply

@@ -1,16 +1,18 @@
--- Takes one step of a rebuild, under a lease (KEYS[4]) that every step checks.
+-- Takes one step of a rebuild, under a lease (KEYS[4]) that keeps others from
+-- starting. Every step checks that it follows this rebuild's step before.
 -- Until the last step writes the head, the sub-board counts as missing.
 -- ARGV: ttl, the lease's token, its length in ms, the step's number from 0, the
--- head that step 0 expects to replace or '', the final head or '', an edit.
+-- head that step 0 expects to replace, '' for none or '*' for any, the final
+-- head or '', an edit.
 -- Returns 1, or 0 if the rebuild is no longer this caller's to make.
 local lease, token, step = KEYS[4], ARGV[2], tonumber(ARGV[4])
-local holder, done = redis.call('GET', lease), redis.call('HGET', hash, 'loading')
-if holder == token and done == token .. step then return 1 end
+local done = redis.call('HGET', hash, 'loading')
+if done == token .. step then return 1 end
 
-if step == 0 then
+if step == 0 and ARGV[5] ~= '*' then
   local head = redis.call('HGET', hash, 'head')
-  if holder or (whole(head) and head or '') ~= ARGV[5] then return 0 end
-elseif holder ~= token or done ~= token .. (step - 1) then
+  if redis.call('EXISTS', lease) == 1 or (whole(head) and head or '') ~= ARGV[5] then return 0 end
+elseif step > 0 and done ~= token .. (step - 1) then
   return 0
 end
 redis.call('SET', lease, token, 'PX', ARGV[3])

@@ -7,23 +7,14 @@
 -- list, the neighbourhood and, if there is no reach, each member. A run is its
 -- joined rows and, unless it has none, its start and the count of better scores.
 -- Returns nil if missing.
-local call, find, sub, format = redis.call, string.find, string.sub, string.format
 local head = call('HGET', hash, 'head')
 local total = whole(head)
 if not total then return false end
 touch(ARGV[1], total)
 
-local function before(bound)
-  return call('ZLEXCOUNT', rows, '-', '(' .. bound)
-end
-
 local function locate(at)
-  local bucket, needle = call('HGET', hash, ARGV[at]), ARGV[at + 1]
-  if not bucket then return -1 end
-  local _, ends = find(bucket, needle, 1, true)
-  if not ends then return -1 end
-  local following = find(bucket, '\255', ends, true)
-  return before(sub(bucket, ends + 1, following and following - 1 or -1) .. sub(needle, 2, -2))
+  local prefix = prefixOf(ARGV[at], ARGV[at + 1])
+  return prefix and before(prefix .. sub(ARGV[at + 1], 2, -2)) or -1
 end
 
 local reply, n = {head}, 1
