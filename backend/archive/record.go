@@ -48,6 +48,7 @@ type headRecord struct {
 	Total      int    `json:"total"`
 	Final      bool   `json:"final"`
 	Cutoff     []byte `json:"cutoff"`
+	Layout     []byte `json:"layout,omitempty"`
 	MemberRows int64  `json:"member_rows"`
 	LedgerRows int64  `json:"ledger_rows"`
 	OldestLine int64  `json:"oldest_write_us"`
@@ -55,7 +56,7 @@ type headRecord struct {
 
 func recordOfHead(h *store.Head) *headRecord {
 	return &headRecord{
-		Version: h.Version, Total: h.Total, Final: h.Flags&rank.FlagFinal != 0, Cutoff: []byte(h.Cutoff),
+		Version: h.Version, Total: h.Total, Final: h.Flags&rank.FlagFinal != 0, Cutoff: []byte(h.Cutoff), Layout: []byte(h.Layout),
 		MemberRows: h.MemberRows, LedgerRows: h.LedgerRows, OldestLine: int64(h.OldestLine),
 	}
 }

@@ -90,7 +90,7 @@ func (t *task) refill(ctx context.Context, until time.Time) error {
 		was := last.Head
 		l.head.Advance()
 		l.head.Flags &^= rank.FlagArchived
-		l.head.Total, l.head.Cutoff = was.Total, rank.Row(was.Cutoff)
+		l.head.Total, l.head.Cutoff, l.head.Layout = was.Total, rank.Row(was.Cutoff), string(was.Layout)
 		l.head.Tally = store.Tally{MemberRows: was.MemberRows, LedgerRows: was.LedgerRows, OldestLine: rank.Time(was.OldestLine)}
 		l.job.Stage = store.Reopening
 		return nil

@@ -54,7 +54,7 @@ func (t *task) retire(ctx context.Context) error {
 		// No log entry leads to this version, so every copy of the sub-board starts again from it.
 		l.head.Advance()
 		l.head.Flags |= rank.FlagArchived
-		l.head.Total, l.head.Cutoff, l.head.Tally = 0, rank.End, store.Tally{}
+		l.head.Total, l.head.Cutoff, l.head.Layout, l.head.Tally = 0, rank.End, "", store.Tally{}
 		l.job.Stage, l.job.File = store.Deleting, name
 		return nil
 	})

@@ -57,7 +57,7 @@ func (p *Pool) Fetch(ctx context.Context, asks []rank.Ask) ([]rank.Delta, error)
 	deltas, asOf := make([]rank.Delta, len(asks)), time.Now()
 	return deltas, p.snapshot(ctx, []step{read}, func(c conn) error {
 		for i := range asks {
-			deltas[i] = rank.Delta{Head: heads[i].Head, AsOf: asOf, FromSQL: true}
+			deltas[i] = rank.Delta{Head: heads[i].Head, Layout: heads[i].Layout, AsOf: asOf, FromSQL: true}
 			if err := fetch(ctx, c, asks[i].Want, &heads[i], &deltas[i]); err != nil {
 				return err
 			}

@@ -40,6 +40,8 @@ type Head struct {
 	PeriodStart int64
 	// Cutoff is the bound between the ranked members and those outside max_ranked.
 	Cutoff rank.Row
+	// Layout is a sharded sub-board's, encoded.
+	Layout string
 	// UpdatedAt grows with every change to the sub-board's rows, even one that makes no new version.
 	UpdatedAt rank.Time
 	Tally
@@ -76,7 +78,7 @@ func scanHead(rows *sql.Rows) (h Head, err error) {
 	var stamp int64
 	var flags [3]bool
 	err = rows.Scan(&h.ID, &h.Ref.UID, &h.Ref.TypeID, &h.PeriodStart, &h.Version, &stamp, &h.Total,
-		&flags[0], &flags[1], &flags[2], &h.Cutoff, &h.UpdatedAt, &h.MemberRows, &h.LedgerRows, &h.OldestLine, &h.LedgerFloor)
+		&flags[0], &flags[1], &flags[2], &h.Cutoff, &h.Layout, &h.UpdatedAt, &h.MemberRows, &h.LedgerRows, &h.OldestLine, &h.LedgerFloor)
 	h.Stamp = uint64(stamp)
 	for i, flag := range [...]rank.Flags{rank.FlagFinal, rank.FlagCarried, rank.FlagArchived} {
 		if flags[i] {
@@ -89,7 +91,7 @@ func scanHead(rows *sql.Rows) (h Head, err error) {
 func (h *Head) appendArgs(args []any) []any {
 	return append(args, h.ID[:], h.Ref.UID, []byte(h.Ref.TypeID), h.PeriodStart, int64(h.Version), int64(h.Stamp), int64(h.Total),
 		h.Flags&rank.FlagFinal != 0, h.Flags&rank.FlagCarried != 0, h.Flags&rank.FlagArchived != 0,
-		[]byte(h.Cutoff), int64(h.UpdatedAt), h.MemberRows, h.LedgerRows, int64(h.OldestLine), int64(h.LedgerFloor), hourOf(h.UpdatedAt))
+		[]byte(h.Cutoff), []byte(h.Layout), int64(h.UpdatedAt), h.MemberRows, h.LedgerRows, int64(h.OldestLine), int64(h.LedgerFloor), hourOf(h.UpdatedAt))
 }
 
 func hourOf(t rank.Time) int64 { return int64(t) / time.Hour.Microseconds() }

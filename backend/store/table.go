@@ -10,7 +10,7 @@ import (
 )
 
 // Read answers a query from one state of the database. A deep rank costs a scan
-// of the index down to it, once however many members are asked about.
+// of the index down to it, from the start of its score range if it has one, once however many members are asked about.
 func (p *Pool) Read(ctx context.Context, sub rank.Sub, q *rank.Query, r *rank.Result) error {
 	heads, readHead := headsOf([]rank.Sub{sub})
 	head := &heads[0]
@@ -26,7 +26,11 @@ func (p *Pool) Read(ctx context.Context, sub rank.Sub, q *rank.Query, r *rank.Re
 		if r.Reset(head.Head); head.Flags&rank.FlagArchived != 0 {
 			return nil // any rows are on their way out, or back
 		}
-		t := &table{ctx: ctx, conn: c, head: head, indexOf: map[string]int{}, rowAt: map[int]rank.Row{}}
+		layout, err := rank.DecodeLayout(head.Layout, sub.Board.ScoreShards)
+		if err != nil {
+			return err
+		}
+		t := &table{ctx: ctx, conn: c, head: head, layout: layout, starts: layout.Starts(), indexOf: map[string]int{}, rowAt: map[int]rank.Row{}}
 		slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.Place, b.Place) })
 		for _, m := range members {
 			if m.Place >= head.Cutoff {
@@ -51,6 +55,10 @@ type table struct {
 	head *Head
 	err  error
 
+	// layout has bounds whose indexes are known to begin with. Without shards, that is only the first.
+	layout rank.Layout
+	starts []int
+
 	anchor rank.Row
 	index  int
 
@@ -74,6 +82,9 @@ func (t *table) Locate(id []byte) int {
 
 func (t *table) Before(bound rank.Row) int {
 	bound = min(bound, t.head.Cutoff)
+	if i := t.layout.Find(bound); i != t.layout.Find(t.anchor) {
+		t.anchor, t.index = t.layout[i].From, t.starts[i]
+	}
 	var between int
 	t.run(get("count_between", []any{t.head.ID[:], []byte(min(bound, t.anchor)), []byte(max(bound, t.anchor))}, &between))
 	t.anchor, t.index = bound, t.index+between*cmp.Compare(bound, t.anchor)
@@ -82,11 +93,12 @@ func (t *table) Before(bound rank.Row) int {
 
 func (t *table) Rows(dst []rank.Row, from, n int) []rank.Row {
 	var rows []rank.Row
+	i := rank.Holding(t.starts, from)
 	switch row, known := t.rowAt[from]; {
 	case known && n == 1:
 		rows = []rank.Row{row}
-	case from < t.index/2:
-		t.run(rowsFrom(t.head.ID, "", t.head.Cutoff, n, from, &rows))
+	case from-t.starts[i] < max(t.index-from, from-t.index):
+		t.run(rowsFrom(t.head.ID, t.layout[i].From, t.head.Cutoff, n, from-t.starts[i], &rows))
 	case from < t.index:
 		var first []rank.Row
 		if t.run(rowsBefore(t.head.ID, t.anchor, 1, t.index-from-1, &first)); len(first) > 0 {

@@ -40,6 +40,11 @@ func (b *batch) save(ctx context.Context) error {
 		prev := s.head.Stamp
 		s.head.Advance()
 		s.commit.Entry = &rank.Entry{Head: s.head.Head, Prev: prev, Changes: changes}
+		if s.sub.Board.Sharded() {
+			if err := s.reshard(ctx, b.tx); err != nil {
+				return err
+			}
+		}
 		heads, log = append(heads, s.head), append(log, store.Logged{Sub: s.head.ID, Entry: s.commit.Entry})
 	}
 	lines := make([]store.Line, len(b.added))
@@ -101,6 +106,22 @@ func (s *subBoard) refill(ctx context.Context, tx *store.Tx) (moves []rank.Chang
 		}
 	}
 	return moves, err
+}
+
+// reshard brings the layout up to the new entry, reading only the rows that change shards.
+func (s *subBoard) reshard(ctx context.Context, tx *store.Tx) (err error) {
+	entry := s.commit.Entry
+	entry.Sharding, err = rank.Reshard(s.head.Layout, s.sub.Board.ScoreShards, entry.Changes,
+		func(bound rank.Row, backwards bool, n int) ([]rank.Row, error) {
+			if backwards {
+				return tx.RowsBefore(ctx, s.head.ID, bound, n)
+			}
+			return tx.RowsFrom(ctx, s.head.ID, bound, n)
+		})
+	if err == nil {
+		s.head.Layout = entry.Sharding.Layout
+	}
+	return err
 }
 
 // commits lists what Redis must learn, and the rows whose ranks the receipts want.

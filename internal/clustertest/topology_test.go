@@ -2,6 +2,8 @@ package clustertest
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/sideboard/sideboard/internal/testrig"
@@ -52,19 +54,42 @@ func roomsByMaster(s *site, group *testrig.RedisGroup) []*room {
 	return rooms
 }
 
+func TestInvalidShardSettingsAreRefusedAtSave(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testrig.Redis(t).URL)
+	for _, definition := range []string{`{"score_shards":-1}`, `{"score_shards":257}`, `{"score_shards":4,"max_ranked":100}`} {
+		if reply := s.backend.Put("/admin/boards/bad", definition).Want(http.StatusBadRequest); !strings.Contains(reply.Body, "score_shards") {
+			t.Errorf("%s was refused with %s", definition, reply.Body)
+		}
+	}
+	s.room("good", `{"score_shards":4}`).give(10, 10)
+	s.backend.Put("/admin/boards/good", `{"score_shards":8}`).Want(http.StatusConflict)
+}
+
 func TestCluster(t *testing.T) {
 	t.Parallel()
 	group := testrig.RedisCluster(t)
 	s := newSite(t, group.URL)
 	rooms := roomsByMaster(s, group)
+	sharded := s.room("everyone", `{"score_shards":6}`)
+	sharded.give(1000, 300)
+	rooms = append(rooms, sharded)
+	awaitRedis(sharded)
+	for _, master := range group.Masters {
+		if held := group.Client(master).Keys(t.Context(), "*}:?:{*:rows").Val(); len(held) != 2 {
+			t.Errorf("a master holds the shards %q, want two of the six", held)
+		}
+	}
 
 	t.Log("a master that hangs affects only its own sub-boards")
 	group.Masters[0].Pause()
 	s.awaitBreakers(group, group.Masters[0])
 	giveAll(rooms)
-	awaitRedis(rooms[1:]...)
-	if source, err := rooms[0].read(); err != nil || source == "redis" {
-		t.Fatalf("the hung master's board came from %s: %v", source, err)
+	awaitRedis(rooms[1], rooms[2])
+	for _, r := range []*room{rooms[0], sharded} {
+		if source, err := r.read(); err != nil || source == "redis" {
+			t.Fatalf("board %s, on the hung master, came from %s: %v", r.id, source, err)
+		}
 	}
 	group.Masters[0].Resume()
 	awaitRedis(rooms...)
@@ -88,7 +113,7 @@ func TestCluster(t *testing.T) {
 		}
 	}
 	awaitRedis(rooms...)
-	if held := len(group.Client(group.Masters[1]).Keys(t.Context(), "*}:rows").Val()); held < len(rooms) {
-		t.Errorf("the last master holds %d sub-boards, want them all", held)
+	if held := len(group.Client(group.Masters[1]).Keys(t.Context(), "*}:rows").Val()); held < len(group.Masters)+6 {
+		t.Errorf("the last master holds %d zsets, want them all", held)
 	}
 }

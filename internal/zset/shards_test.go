@@ -70,7 +70,8 @@ func (l *ledger) commit(n int) *rank.Entry {
 		id := fmt.Sprint(l.random.IntN(testMembers))
 		var c rank.Change
 		if at := l.rows.Locate([]byte(id)); at != rank.Absent {
-			c.Old, l.rows = l.rows[at], slices.Delete(l.rows, at, at+1)
+			c.Old = l.rows[at]
+			l.rows = slices.Delete(l.rows, at, at+1)
 		}
 		if l.random.IntN(8) > 0 {
 			score := int64(l.head.Version/4) + l.random.Int64N(3)

@@ -14,16 +14,16 @@ SELECT $member_columns FROM members $by_key WHERE (sub, item_id) IN $pairs
 SELECT board, item_id FROM bans $by_key WHERE (board, item_id) IN $pairs AND banned
 
 -- name: create_heads
-$insert_absent INTO heads ($head_columns, active_hour) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}
+$insert_absent INTO heads ($head_columns, active_hour) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}
 
 -- name: save_heads mysql
-INSERT INTO heads ($head_columns, active_hour) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}
+INSERT INTO heads ($head_columns, active_hour) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}
 ON DUPLICATE KEY UPDATE version = VALUES(version), stamp = VALUES(stamp), total = VALUES(total),
-  final = VALUES(final), carried = VALUES(carried), archived = VALUES(archived), cutoff = VALUES(cutoff),
+  final = VALUES(final), carried = VALUES(carried), archived = VALUES(archived), cutoff = VALUES(cutoff), layout = VALUES(layout),
   updated_at = VALUES(updated_at), member_rows = VALUES(member_rows), ledger_rows = VALUES(ledger_rows),
   oldest_line = VALUES(oldest_line), ledger_floor = VALUES(ledger_floor), active_hour = VALUES(active_hour)
 -- name: save_heads sqlite
-REPLACE INTO heads ($head_columns, active_hour) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}
+REPLACE INTO heads ($head_columns, active_hour) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}
 
 -- name: save_members mysql
 INSERT INTO members ($member_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?)}

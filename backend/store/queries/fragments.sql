@@ -53,7 +53,7 @@ COMMIT
 ROLLBACK
 
 -- name: head_columns
-sub, board, type_id, period_start, version, stamp, total, final, carried, archived, cutoff, updated_at,
+sub, board, type_id, period_start, version, stamp, total, final, carried, archived, cutoff, layout, updated_at,
 member_rows, ledger_rows, oldest_line, ledger_floor
 
 -- name: member_columns

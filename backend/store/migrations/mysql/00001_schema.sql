@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS pins (
   record BLOB NOT NULL
 ) ENGINE = InnoDB;
 
+-- layout has the score ranges of a sharded sub-board, with their counts.
 -- One row a sub-board. sub is a hash of board and type_id. Places from cutoff
 -- on are outside max_ranked. period_start is in seconds, active_hour in hours.
 CREATE TABLE IF NOT EXISTS heads (
@@ -45,6 +46,7 @@ CREATE TABLE IF NOT EXISTS heads (
   carried      BOOLEAN        NOT NULL,
   archived     BOOLEAN        NOT NULL,
   cutoff       VARBINARY(160) NOT NULL,
+  layout       MEDIUMBLOB     NOT NULL,
   updated_at   BIGINT         NOT NULL,
   member_rows  BIGINT         NOT NULL,
   ledger_rows  BIGINT         NOT NULL,

@@ -14,7 +14,7 @@ CREATE TABLE heads (
   sub BLOB PRIMARY KEY, board INTEGER NOT NULL, type_id BLOB NOT NULL, period_start INTEGER NOT NULL,
   version INTEGER NOT NULL, stamp INTEGER NOT NULL, total INTEGER NOT NULL,
   final INTEGER NOT NULL, carried INTEGER NOT NULL, archived INTEGER NOT NULL,
-  cutoff BLOB NOT NULL, updated_at INTEGER NOT NULL, member_rows INTEGER NOT NULL, ledger_rows INTEGER NOT NULL,
+  cutoff BLOB NOT NULL, layout BLOB NOT NULL, updated_at INTEGER NOT NULL, member_rows INTEGER NOT NULL, ledger_rows INTEGER NOT NULL,
   oldest_line INTEGER NOT NULL, ledger_floor INTEGER NOT NULL, active_hour INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX heads_by_board ON heads (board, type_id);
