@@ -56,9 +56,8 @@ func (u *Use) add(ctx context.Context, node *redis.Client) error {
 			return err
 		}
 		for i, name := range names {
-			tag, _, _ := strings.Cut(strings.TrimPrefix(name, keyPrefix+"{"), ":")
-			if uid, err := strconv.ParseInt(tag, 36, 64); err == nil {
-				u.Boards[uid] += sizes[i].Val()
+			if ref, _, ok := parseKey(name); ok {
+				u.Boards[ref.UID] += sizes[i].Val()
 				ours += sizes[i].Val()
 			}
 		}
