@@ -87,7 +87,7 @@ func New(options Options) *Backend {
 	b.usage = usage.New(b.catalog, options.DBs, options.Redis, options.Log)
 	options.Metrics.MustRegister(b.usage)
 
-	b.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, AdminToken: options.AdminToken}, b.metrics, options.Log)
+	b.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, AdminToken: options.AdminToken}, b.metrics, options.Log, options.Memory)
 	b.handleService()
 	b.handleSidecars()
 	b.handleBoards()

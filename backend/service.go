@@ -15,7 +15,7 @@ import (
 
 // handleService adds the routes that room services call, and those that hold no data.
 func (b *Backend) handleService() {
-	b.reads = b.router.HandleReads(b.catalog, reader{b}, nil, b.options.Memory)
+	b.reads = b.router.HandleReads(b.catalog, reader{b}, nil)
 	// An operator has only the admin token.
 	b.router.Handle("GET /admin/rank/range", api.Admin, b.reads.Range)
 	b.router.Handle("GET /admin/rank/position", api.Admin, b.reads.Position)

@@ -67,8 +67,7 @@ type Proxy struct {
 // shares splits the memory budget. The program and its connections come first, and
 // about half of what is left stays free for the garbage collector to work in.
 func shares(memory int) (replicas, snapshots, pages int) {
-	const program = 32 << 20
-	rest := max(memory-program, 16<<20)
+	rest := max(memory-api.ProgramBytes, 16<<20)
 	return rest / 100 * 40, rest / 100 * 10, rest / 100 * 3
 }
 
@@ -103,8 +102,8 @@ func New(options Options) (*Proxy, error) {
 	p.pins.Store(hotkey.NewPins(p.boards.Current(), time.Now()))
 	p.relayed.Store(&time.Time{})
 
-	p.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, TrustLocal: true}, p.metrics, options.Log)
-	p.reads = p.router.HandleReads(p.boards, p, pages, options.Memory)
+	p.router = api.NewRouter(api.Access{ServiceToken: options.ServiceToken, TrustLocal: true}, p.metrics, options.Log, options.Memory)
+	p.reads = p.router.HandleReads(p.boards, p, pages)
 	p.router.HandleWrites(p)
 	p.router.Handle("GET /admin/hotkeys", api.Service, p.serveHotKeys)
 	p.handleRelays()

@@ -19,7 +19,9 @@ const (
 	// writePatience is how long a write that failed quickly is tried again, which
 	// covers a backend's restart or a dropped connection to SQL.
 	writePatience = time.Second
-	writeRetry    = 100 * time.Millisecond
+	// writeLinger lets a steady trickle of writes share commits, each of which costs as much as twenty writes.
+	writeLinger = 8 * time.Millisecond
+	writeRetry  = 100 * time.Millisecond
 )
 
 // forwarder merges concurrent writes into calls to the backend, with a queue for each SQL store.
@@ -80,7 +82,7 @@ func (p *Proxy) writeQueue(sqlStore string) *merge.Merger[*forwarded] {
 	defer p.writes.mu.Unlock()
 	queue := p.writes.queues[sqlStore]
 	if queue == nil {
-		options := merge.Options{Workers: 1, Batch: 1000, Queue: 10_000, Timeout: writeTimeout, Linger: 2 * time.Millisecond}
+		options := merge.Options{Workers: 1, Batch: 1000, Queue: 10_000, Timeout: writeTimeout, Linger: writeLinger}
 		queue = merge.New(options, p.forward)
 		p.writes.queues[sqlStore] = queue
 	}

@@ -72,7 +72,7 @@ func (c *devCommand) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	back, err := api.Listen(api.ServerOptions{Listen: []string{"127.0.0.1:0"}, Memory: int(c.Memory)})
+	back, err := api.Listen(api.ServerOptions{Listen: []string{"127.0.0.1:0"}})
 	if err != nil {
 		return err
 	}

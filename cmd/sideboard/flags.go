@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/redis/go-redis/v9"
+	"github.com/valyala/fasthttp"
 
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/chore"
@@ -46,6 +47,8 @@ func (f *processFlags) start() (*slog.Logger, *prometheus.Registry) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
 	}
+	fasthttp.SetBodySizePoolLimit(api.SmallBody, api.SmallBody)
+
 	options := &slog.HandlerOptions{Level: f.LogLevel}
 	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)
 	if f.LogFormat == "json" {
@@ -60,7 +63,7 @@ func (f *processFlags) start() (*slog.Logger, *prometheus.Registry) {
 }
 
 func (f *processFlags) server(listen []string, ops string) api.ServerOptions {
-	return api.ServerOptions{Listen: each(listen), Ops: ops, ShutdownDelay: f.ShutdownDelay, Pprof: f.Pprof, Memory: int(f.Memory)}
+	return api.ServerOptions{Listen: each(listen), Ops: ops, ShutdownDelay: f.ShutdownDelay, Pprof: f.Pprof}
 }
 
 // redisLog takes go-redis's line for every failed dial, which callers report already.

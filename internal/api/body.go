@@ -89,6 +89,41 @@ func startReply(ctx *fasthttp.RequestCtx, status int) []byte {
 	return ctx.Response.SwapBody(nil)[:0]
 }
 
+// list is a JSON array whose entries are parsed one by one later. It keeps no
+// more of them than it takes to show that there are too many.
+type list []jsontext.Value
+
+// UnmarshalJSONFrom implements [json.UnmarshalerFrom].
+func (l *list) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	if kind := d.PeekKind(); kind != '[' {
+		if err := d.SkipValue(); err != nil || kind == 'n' {
+			return err
+		}
+		return rank.Malformed.At("", "must be a list")
+	}
+	_, err := d.ReadToken()
+	for *l = (list{}); err == nil && d.PeekKind() != ']'; {
+		var entry jsontext.Value
+		if entry, err = d.ReadValue(); len(*l) <= max(MaxWrites, MaxMembers) {
+			*l = append(*l, entry.Clone())
+		}
+	}
+	if err == nil {
+		_, err = d.ReadToken()
+	}
+	return err
+}
+
+func (l list) check(field string, most int) error {
+	if l == nil {
+		return rank.Malformed.At(field, "is required: send a list of up to %d", most)
+	}
+	if len(l) > most {
+		return rank.TooBig.At(field, "has too many entries: send at most %d at a time", most)
+	}
+	return nil
+}
+
 // ID is an id in a request body: a string, or an integer read exactly.
 type ID string
 

@@ -83,12 +83,10 @@ func (r *Router) unreadable(ctx *fasthttp.RequestCtx, err error) {
 	case ofNetwork && late.Timeout():
 		// The connection may be a pool's spare, whose client would take any reply for that to its next request.
 		_ = ctx.Conn().Close()
-	case errors.Is(err, fasthttp.ErrBodyTooLarge):
-		r.fail(ctx, rank.TooBig.New("the body is over %d MiB: send less at a time", MaxBodyBytes>>20))
 	case longHead:
+		closeAfterReply(ctx)
 		r.fail(ctx, rank.TooBig.New("the URL and headers are over %d KiB: send a long list of item_id by POST", maxHeadBytes>>10))
 	default:
-		// The parser's message quotes the request, and with it any token.
-		r.fail(ctx, rank.Malformed.New("the request is not HTTP/1.1"))
+		r.fail(ctx, errUnreadable) // the parser's message quotes the request, and with it any token
 	}
 }

@@ -19,6 +19,8 @@ const (
 	MaxReads = 200
 	// MaxBatchRows bounds the rows that a batch may ask for, and so its reply.
 	MaxBatchRows = 20_000
+	// maxReadBytes bounds a read's body, since each parameter in it costs far more than its text.
+	maxReadBytes = 256 << 10
 )
 
 // Reads serves the routes under /api/rank that change nothing.
@@ -31,17 +33,16 @@ type Reads struct {
 	hub     hub
 }
 
-// HandleReads adds the read routes. Pages may be nil. Memory is the process's
-// budget, which bounds the watchers.
-func (r *Router) HandleReads(boards Boards, reader Reader, pages Pages, memory int) *Reads {
+// HandleReads adds the read routes. Pages may be nil.
+func (r *Router) HandleReads(boards Boards, reader Reader, pages Pages) *Reads {
 	rs := &Reads{boards: boards, reader: reader, pages: pages, metrics: r.metrics}
 	rs.pool.New = func() any { return new(Read) }
-	rs.hub.feeds, rs.hub.room = map[string]*feed{}, memory/bytesPerWatcher
-	r.Handle("GET /api/rank/range", Service, rs.Range)
-	r.Handle("GET /api/rank/position", Service, rs.Position)
-	r.Handle("GET /api/rank/members", Service, func(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, membersRead) })
-	r.Handle("POST /api/rank/members", Service, func(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, membersRead) })
-	r.Handle("POST /api/rank/batch", Service, rs.batch)
+	rs.hub.feeds, rs.hub.room = map[string]*feed{}, r.memory/bytesPerWatcher
+	r.Handle("GET /api/rank/range", Service, r.sendable(rs.Range))
+	r.Handle("GET /api/rank/position", Service, r.sendable(rs.Position))
+	r.Handle("GET /api/rank/members", Service, r.sendable(rs.members))
+	r.Handle("POST /api/rank/members", Service, r.sendable(rs.members))
+	r.Handle("POST /api/rank/batch", Service, r.sendable(rs.batch))
 	r.Handle("GET /api/rank/watch", Service, rs.watch)
 	return rs
 }
@@ -51,6 +52,8 @@ func (rs *Reads) Range(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, ra
 
 // Position answers a position read.
 func (rs *Reads) Position(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, positionRead) }
+
+func (rs *Reads) members(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, membersRead) }
 
 // After answers like a range read, from a version no older than the one that change returns.
 func (rs *Reads) After(ctx *fasthttp.RequestCtx, change func(rank.Sub) (uint64, error)) error {
@@ -149,6 +152,13 @@ func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
 	return nil
 }
 
+func decodeRead(body []byte, into any, options ...json.Options) error {
+	if len(body) > maxReadBytes {
+		return rank.TooBig.At("body", "of a read is over %d KiB: ask for less at a time", maxReadBytes>>10)
+	}
+	return Decode(body, into, options...)
+}
+
 // addBodyArgs reads a JSON object of what could stand in the query string.
 // A list stands for a repeated parameter, and "dimensions" may hold the dimensions.
 func addBodyArgs(args *fasthttp.Args, body []byte) error {
@@ -156,7 +166,7 @@ func addBodyArgs(args *fasthttp.Args, body []byte) error {
 		Dimensions Dimensions                `json:"dimensions"`
 		Others     map[string]jsontext.Value `json:",embed"`
 	}
-	if err := Decode(body, &fields); err != nil {
+	if err := decodeRead(body, &fields); err != nil {
 		return err
 	}
 	for _, d := range fields.Dimensions.Values {
@@ -166,11 +176,11 @@ func addBodyArgs(args *fasthttp.Args, body []byte) error {
 		args.Add("timestamp", at.String())
 	}
 	for name, value := range fields.Others {
-		values := []jsontext.Value{value}
+		values := list{value}
 		if value.Kind() == '[' {
 			_ = json.Unmarshal(value, &values) // Decode has found it valid
 		}
-		if err := checkList(name, values, MaxMembers); err != nil {
+		if err := values.check(name, MaxMembers); err != nil {
 			return err
 		}
 		if name == "item_ids" {
@@ -191,10 +201,10 @@ func addBodyArgs(args *fasthttp.Args, body []byte) error {
 
 func (rs *Reads) batch(ctx *fasthttp.RequestCtx) error {
 	var body struct {
-		Reads []jsontext.Value `json:"reads"`
+		Reads list `json:"reads"`
 	}
-	err := Decode(ctx.PostBody(), &body, jsontext.AllowInvalidUTF8(true))
-	if err = cmp.Or(Only(ctx), err, checkList("reads", body.Reads, MaxReads)); err != nil {
+	err := decodeRead(ctx.PostBody(), &body, jsontext.AllowInvalidUTF8(true))
+	if err = cmp.Or(Only(ctx), err, body.Reads.check("reads", MaxReads)); err != nil {
 		return err
 	}
 	reads, now, rows := make([]*Read, len(body.Reads)), time.Now(), 0

@@ -34,8 +34,8 @@ func (m memory) Recall(r *Read) bool {
 
 const longID = "观众-with-a-name-far-longer-than-any-buffer-on-the-stack"
 
-// hotRead returns a function that makes a request of a board of 10,000, held in memory.
-func hotRead(t testing.TB, uri string) func() {
+// inMemory holds a board of 10,000.
+func inMemory(t testing.TB) memory {
 	source, sub := replicatest.NewSource(), replicatest.Sub(t, "1")
 	source.Fill(sub, 10_000)
 	source.Commit(sub, map[string]int64{longID: 5000})
@@ -45,13 +45,18 @@ func hotRead(t testing.TB, uri string) func() {
 			t.Fatal(err)
 		}
 	}
+	return memory{rank.NewCatalog(1, false, []*rank.Board{sub.Board}, nil), held.View()}
+}
+
+// hotRead returns a function that makes a request of that board.
+func hotRead(t testing.TB, uri string) func() {
 	pages, err := cache.NewPages(0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	m := memory{rank.NewCatalog(1, false, []*rank.Board{sub.Board}, nil), held.View()}
-	router := NewRouter(Access{}, NewMetrics(prometheus.NewRegistry()), slog.New(slog.DiscardHandler))
-	router.HandleReads(m, m, pages, 1<<20)
+	m := inMemory(t)
+	router := NewRouter(Access{}, NewMetrics(prometheus.NewRegistry()), slog.New(slog.DiscardHandler), 64<<20)
+	router.HandleReads(m, m, pages)
 	handler, ctx := router.handler(&listener{reach: loopback}), new(fasthttp.RequestCtx)
 	ctx.Request.SetRequestURI(uri)
 	ctx.Request.Header.SetHost("localhost")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/valyala/fasthttp"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sideboard/sideboard/internal/rank"
 )
@@ -22,6 +23,9 @@ type Router struct {
 	access  Access
 	metrics *Metrics
 	log     *slog.Logger
+	// memory is the process's budget in bytes.
+	memory   int
+	inFlight *semaphore.Weighted
 
 	exact    map[string][]route
 	patterns []route
@@ -35,8 +39,8 @@ type route struct {
 }
 
 // NewRouter makes a router with no routes.
-func NewRouter(access Access, metrics *Metrics, log *slog.Logger) *Router {
-	return &Router{access: access, metrics: metrics, log: log, exact: map[string][]route{}}
+func NewRouter(access Access, metrics *Metrics, log *slog.Logger, memory int) *Router {
+	return &Router{access: access, metrics: metrics, log: log, memory: memory, inFlight: newInFlight(memory), exact: map[string][]route{}}
 }
 
 // Handle adds a route such as "GET /admin/boards/{rank_id}". The method may be
@@ -92,6 +96,10 @@ func (r *Router) serve(ctx *fasthttp.RequestCtx, l *listener) error {
 	for i := range routes {
 		if found := &routes[i]; found.method == string(method) || found.method == "*" {
 			if err := r.access.admit(ctx, l, found.audience); err != nil {
+				return err
+			}
+			if err := r.receive(ctx); err != nil {
+				closeAfterReply(ctx)
 				return err
 			}
 			return found.handler(ctx)

@@ -25,7 +25,9 @@ const (
 	writeTimeout = 30 * time.Second
 	idleTimeout  = 5 * time.Minute
 	drainTimeout = 15 * time.Second
-	// bytesPerConnection is the share of the memory budget that allows one more connection.
+	// ProgramBytes is the memory that a process takes before it has any work.
+	ProgramBytes = 32 << 20
+	// bytesPerConnection is the share of the rest of the budget that allows one more connection.
 	bytesPerConnection = 128 << 10
 )
 
@@ -40,8 +42,6 @@ type ServerOptions struct {
 	// ShutdownDelay is how long to go on accepting once told to stop.
 	ShutdownDelay time.Duration
 	Pprof         bool
-	// Memory is the process's budget in bytes.
-	Memory int
 }
 
 // Server is a program's listeners.
@@ -130,10 +130,11 @@ func (s *Server) server(router *Router, l listener) *fasthttp.Server {
 	return &fasthttp.Server{
 		Handler:                      router.handler(&l),
 		ErrorHandler:                 router.unreadable,
-		Concurrency:                  s.options.Memory / bytesPerConnection,
+		Concurrency:                  max(router.memory-ProgramBytes, 16<<20) / bytesPerConnection,
 		ReadBufferSize:               maxHeadBytes,
-		WriteBufferSize:              16 << 10, // a hundred rows leave in one system call
-		MaxRequestBodySize:           MaxBodyBytes,
+		WriteBufferSize:              16 << 10,  // a hundred rows leave in one system call
+		StreamRequestBody:            true,      // the router reads bodies, within its memory
+		MaxRequestBodySize:           SmallBody, // what is read ahead of that
 		ReadTimeout:                  readTimeout,
 		WriteTimeout:                 writeTimeout,
 		IdleTimeout:                  idleTimeout,

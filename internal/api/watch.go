@@ -34,6 +34,7 @@ type hub struct {
 
 type feed struct {
 	query    string
+	cost     int
 	watchers map[net.Conn]struct{} // under the hub's lock
 	latest   atomic.Pointer[frame]
 }
@@ -57,16 +58,13 @@ func (rs *Reads) watch(ctx *fasthttp.RequestCtx) error {
 		return err
 	}
 	rs.metrics.read(r)
-	rs.hub.mu.Lock()
-	full := rs.hub.room <= 0 || rs.hub.closed
-	rs.hub.mu.Unlock()
-	if full {
-		return rank.Overloaded.New("there is no room for another watcher: raise --memory, or share one stream among your viewers")
-	}
 	first, conn := rs.sight(r), ctx.Conn()
 	r.args.Del("min_version") // it holds for the first event, and would not in the next period
 	r.args.Sort(bytes.Compare)
 	query := r.args.String()
+	if !rs.hub.fits(query, &first) {
+		return rank.Overloaded.New("there is no room for another watcher: raise --memory, or share one stream among your viewers")
+	}
 	// Only the bare connection is kept, so a watcher costs none of the server's buffers.
 	ctx.HijackSetNoResponse(true)
 	ctx.Hijack(func(net.Conn) { rs.join(query, first, conn) })
@@ -103,6 +101,16 @@ func (rs *Reads) sight(r *Read) sighting {
 	}
 }
 
+// feedCost is the room, in watchers, that a feed takes for its reading and its events.
+func feedCost(first *sighting) int { return 2 + 8*len(first.event)/bytesPerWatcher }
+
+// fits does not reserve, so watchers who arrive together can pass the limit by their number.
+func (h *hub) fits(query string, first *sighting) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !h.closed && h.room > 0 && (h.feeds[query] != nil || h.room > feedCost(first))
+}
+
 func (rs *Reads) join(query string, first sighting, conn net.Conn) {
 	h := &rs.hub
 	h.mu.Lock()
@@ -113,7 +121,8 @@ func (rs *Reads) join(query string, first sighting, conn net.Conn) {
 	}
 	f := h.feeds[query]
 	if f == nil {
-		f = &feed{query: query, watchers: map[net.Conn]struct{}{}}
+		f = &feed{query: query, cost: feedCost(&first), watchers: map[net.Conn]struct{}{}}
+		h.room -= f.cost
 		f.latest.Store(&frame{sighting: first, wake: make(chan struct{})})
 		h.feeds[query] = f
 		h.running.Go(func() { rs.follow(f, first) })
@@ -216,6 +225,7 @@ func (h *hub) audience(f *feed) int {
 		return len(f.watchers)
 	}
 	delete(h.feeds, f.query)
+	h.room += f.cost
 	return 0
 }
 
@@ -223,6 +233,7 @@ func (h *hub) retire(f *feed) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.feeds, f.query)
+	h.room += f.cost
 }
 
 // Close ends every event stream, and waits for them.

@@ -108,11 +108,11 @@ func (ws *writes) add(ctx *fasthttp.RequestCtx) error {
 
 func (ws *writes) batch(ctx *fasthttp.RequestCtx) error {
 	var body struct {
-		Writes []jsontext.Value `json:"writes"`
+		Writes list `json:"writes"`
 	}
 	// Each write is vetted on its own below, so that a bad one fails alone.
 	err := Decode(ctx.PostBody(), &body, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	if err = cmp.Or(Only(ctx), err, checkList("writes", body.Writes, MaxWrites)); err != nil {
+	if err = cmp.Or(Only(ctx), err, body.Writes.check("writes", MaxWrites)); err != nil {
 		return err
 	}
 	now, headerKey := rank.TimeOf(time.Now()), HeaderKey(ctx)
@@ -136,16 +136,6 @@ func (ws *writes) batch(ctx *fasthttp.RequestCtx) error {
 		}
 	}
 	ws.metrics.ReplyOutcomes(ctx, outcomes)
-	return nil
-}
-
-func checkList[T any](field string, list []T, most int) error {
-	if list == nil {
-		return rank.Malformed.At(field, "is required: send a list of up to %d", most)
-	}
-	if len(list) > most {
-		return rank.TooBig.At(field, "has %d entries: send at most %d at a time", len(list), most)
-	}
 	return nil
 }
 

@@ -1,8 +1,12 @@
 package api
 
 import (
+	"io"
 	"net"
+	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 // deadlineSlack is how much later than asked a connection may time out.
@@ -26,6 +30,25 @@ func (l lazyListener) Accept() (net.Conn, error) {
 type lazyConn struct {
 	net.Conn
 	read, write lazyDeadline
+	// unread is whether the client may still be sending a request that has been refused.
+	unread atomic.Bool
+}
+
+// closeAfterReply ends the connection of a request that was not read to its end.
+func closeAfterReply(ctx *fasthttp.RequestCtx) {
+	ctx.SetConnectionClose()
+	if c, ok := ctx.Conn().(*lazyConn); ok {
+		c.unread.Store(true)
+	}
+}
+
+// Close gives such a client a moment to finish. Closing on unread bytes would
+// reset the connection, and the client would never see why it was refused.
+func (c *lazyConn) Close() error {
+	if c.unread.Swap(false) && c.Conn.SetReadDeadline(time.Now().Add(time.Second)) == nil {
+		_, _ = io.Copy(io.Discard, c.Conn)
+	}
+	return c.Conn.Close()
 }
 
 type lazyDeadline struct{ asked, set time.Time }
