@@ -3,6 +3,7 @@
 # make lint                                     needs golangci-lint
 # make bench [BENCHFLAGS='--scenario top10']    BENCHFLAGS='run --help' lists the rest
 # make chaos [CHAOSFLAGS='--only redis']        CHAOSFLAGS=--help lists the rest
+# make overload [TESTFLAGS=-run=Soak]           load past capacity; takes about five minutes
 # make dist [TARGETS=linux/arm64]               archives and their checksums in dist/
 # make image [IMAGE=registry/name]              needs Docker
 # make manifests                                deploy/manifests, from the charts; needs helm
@@ -18,7 +19,7 @@ race := $(if $(RACE),-race)
 # Rival libraries live in modules of their own, out of the product's dependencies.
 submodules := $(patsubst %/go.mod,%,$(shell find internal -name go.mod))
 
-.PHONY: build test lint bench chaos dist image manifests
+.PHONY: build test lint bench chaos overload dist image manifests
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/sideboard ./cmd/sideboard
@@ -42,6 +43,9 @@ bench: build
 
 chaos: build
 	SIDEBOARD_BINARY='$(CURDIR)/bin/sideboard' go run ./internal/chaos $(CHAOSFLAGS)
+
+overload: build
+	SIDEBOARD_BINARY='$(CURDIR)/bin/sideboard' go test -count=1 -tags long -v -run Overload $(TESTFLAGS) ./internal/limittest
 
 dist:
 	deploy/dist.sh '$(VERSION)' $(TARGETS)

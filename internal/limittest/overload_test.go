@@ -269,7 +269,7 @@ func TestOverloadSoak(t *testing.T) {
 		samples = append(samples, sample)
 	}
 	running.Wait()
-	t.Logf("reads %s\nwrites %s\n%.0f", reads, writes, samples)
+	t.Logf("reads %s\nwrites %s\n%v", reads, writes, samples)
 	for name, settled := range samples[1] {
 		if last := samples[3][name]; last > 1.3*settled+5 {
 			t.Errorf("%s grew from %.0f to %.0f", name, settled, last)
