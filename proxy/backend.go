@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/sideboard/sideboard/fallback"
+	"github.com/sideboard/sideboard/internal/merge"
 	"github.com/sideboard/sideboard/internal/peer"
 	"github.com/sideboard/sideboard/internal/rank"
 )
@@ -17,6 +19,34 @@ import (
 type backendLink struct {
 	client  *peer.Client
 	breaker *fallback.Breaker
+	// Callers' reads go through these queues, so that a flood of them is refused
+	// here, cheaply. Hot replicas do not, so no flood holds up their refresh.
+	loads *merge.Merger[*load]
+	reads *merge.Merger[*read]
+}
+
+type load struct {
+	ask   rank.Ask
+	delta rank.Delta
+}
+
+type read struct {
+	question peer.Question
+	result   rank.Result
+	err      error
+}
+
+var errFlooded = rank.Overloaded.New("more reads are waiting for SQL than it can take; try again shortly")
+
+func newBackendLink(client *peer.Client, log *slog.Logger) *backendLink {
+	l := &backendLink{client: client, breaker: fallback.NewBreaker("backend", log)}
+	l.loads = merge.New(merge.Options{Workers: 4, Batch: 16, Queue: 256, Timeout: 2 * time.Second}, l.loadAll)
+	l.reads = merge.New(merge.Options{Workers: 16, Batch: 1, Queue: 512, Timeout: 2 * time.Second}, func(queued context.Context, reads []*read) {
+		if r := reads[0]; queued.Err() == nil {
+			r.result, r.err = send(context.Background(), l, l.breaker.Do, peer.Read, r.question)
+		}
+	})
+	return l
 }
 
 // send makes a call through gate, one of the breaker's two. A backend that
@@ -57,7 +87,36 @@ func (l *backendLink) Fetch(ctx context.Context, asks []rank.Ask) []rank.Delta {
 	return deltas
 }
 
-func (l *backendLink) read(sub rank.Sub, q *rank.Query, r *rank.Result) (err error) {
-	*r, err = send(context.Background(), l, l.breaker.Do, peer.Read, peer.Question{Ref: sub.Ref(), Query: *q})
-	return err
+// snapshotSource is the backend as snapshots follow it, with their fetches merged.
+type snapshotSource struct{ *backendLink }
+
+// Fetch implements [replica.Source].
+func (s snapshotSource) Fetch(_ context.Context, asks []rank.Ask) []rank.Delta {
+	deltas := make([]rank.Delta, len(asks))
+	for i, ask := range asks {
+		queued := &load{ask, rank.Delta{Problem: errFlooded}}
+		_ = s.loads.Do(queued) // a load that does not run keeps its problem
+		deltas[i] = queued.delta
+	}
+	return deltas
+}
+
+func (l *backendLink) loadAll(queued context.Context, loads []*load) {
+	if queued.Err() != nil {
+		return
+	}
+	asks := make([]rank.Ask, len(loads))
+	for i := range loads {
+		asks[i] = loads[i].ask
+	}
+	for i, d := range l.Fetch(context.Background(), asks) {
+		loads[i].delta = d
+	}
+}
+
+func (l *backendLink) read(sub rank.Sub, q *rank.Query, r *rank.Result) error {
+	queued := &read{question: peer.Question{Ref: sub.Ref(), Query: *q}, err: errFlooded}
+	_ = l.reads.Do(queued) // a read that does not run keeps its error
+	*r = queued.result
+	return queued.err
 }

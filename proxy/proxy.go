@@ -67,7 +67,7 @@ type Proxy struct {
 // shares splits the memory budget. The program and its connections come first, and
 // about half of what is left stays free for the garbage collector to work in.
 func shares(memory int) (replicas, snapshots, pages int) {
-	rest := max(memory-api.ProgramBytes, 16<<20)
+	rest := memory - api.ProgramBytes
 	return rest / 100 * 40, rest / 100 * 10, rest / 100 * 3
 }
 
@@ -81,7 +81,7 @@ func New(options Options) (*Proxy, error) {
 	p := &Proxy{
 		options:   options,
 		metrics:   api.NewMetrics(options.Metrics),
-		backend:   &backendLink{client: options.Backend, breaker: fallback.NewBreaker("backend", options.Log)},
+		backend:   newBackendLink(options.Backend, options.Log),
 		redis:     map[string]*redisLink{},
 		heat:      hotkey.NewDetector(options.HotThreshold),
 		snapshots: fallback.NewSnapshots(snapshotBytes),

@@ -131,7 +131,7 @@ func readRedis(link *redisLink, sub rank.Sub, r *api.Read, floor uint64, held *r
 // refreshes the sub-board's head here, which is enough for most reads.
 func (p *Proxy) readSQL(sub rank.Sub, r *api.Read, floor uint64, snapshot bool) error {
 	if snapshot {
-		held, err := p.snapshots.Sync(context.Background(), sub, p.backend, p.oldestFresh(r))
+		held, err := p.snapshots.Sync(context.Background(), sub, snapshotSource{p.backend}, p.oldestFresh(r))
 		if err != nil {
 			return err
 		}

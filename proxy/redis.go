@@ -51,6 +51,8 @@ type masterLink struct {
 	lookups *merge.Merger[*zset.Lookup]
 	log     *slog.Logger
 	state   atomic.Pointer[redisState]
+	// answered is when a pipeline of reads last came back.
+	answered atomic.Pointer[time.Time]
 }
 
 // redisState is what the last poll found.
@@ -72,6 +74,7 @@ func (l *redisLink) run(ctx context.Context, boards *boards, looked func()) {
 		m := &masterLink{node: n, breaker: fallback.NewBreaker("redis/"+l.name+"/"+n.Addr, l.log), log: l.log.With("node", n.Addr)}
 		m.lookups = merge.New(lookupOptions, func(ctx context.Context, lookups []*zset.Lookup) { m.readAll(ctx, l.store, lookups) })
 		m.state.Store(&redisState{})
+		m.answered.Store(&time.Time{})
 		l.masters.Store(n, m)
 		defer l.masters.Delete(n)
 		chore.Every(ctx, pollInterval, func() {
@@ -193,10 +196,20 @@ func (l *redisLink) read(sub rank.Sub, q *rank.Query, r *rank.Result) error {
 }
 
 func (m *masterLink) readAll(ctx context.Context, store *zset.Store, lookups []*zset.Lookup) {
+	// Time spent queueing behind reads that were answered is our own load, and no
+	// sign of a hung Redis. Giving up then would only move that load to SQL.
+	if deadline, _ := ctx.Deadline(); m.answered.Load().Add(redisTimeout).After(deadline) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), m.answered.Load().Add(redisTimeout))
+		defer cancel()
+	}
 	err := m.breaker.Do(func() error {
 		store.Read(ctx, lookups)
 		return m.ownFault(lookups[len(lookups)-1].Err)
 	})
+	if now := time.Now(); err == nil {
+		m.answered.Store(&now)
+	}
 	if errors.Is(err, fallback.ErrOpen) {
 		for _, lookup := range lookups {
 			lookup.Err = err

@@ -77,7 +77,7 @@ func (c *devCommand) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	service := backend.New(backend.Options{
-		DBs: map[string]*store.DB{rank.DefaultStore: db}, Redis: redis, Queues: queues, Archive: archive, Memory: int(c.Memory) / 2,
+		DBs: map[string]*store.DB{rank.DefaultStore: db}, Redis: redis, Queues: queues, Archive: archive, Memory: int(c.Memory),
 		Version: buildVersion(), Log: log.With("part", "backend"), Metrics: prometheus.NewRegistry(),
 	})
 	embedded.Handle(service.Router())

@@ -25,7 +25,7 @@ import (
 	"github.com/sideboard/sideboard/internal/zset"
 )
 
-const leastMemory = 48 << 20
+const leastMemory = 64 << 20
 
 // processFlags are for every command that serves.
 type processFlags struct {
@@ -40,9 +40,8 @@ type processFlags struct {
 func (f *processFlags) start() (*slog.Logger, *prometheus.Registry) {
 	// The collector runs seldom while the heap is small, and as often as it must
 	// near the limit, which leaves room for the program's own pages.
-	const program = 24 << 20
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(f.Memory) - program)
+		debug.SetMemoryLimit(int64(f.Memory) - api.ProgramBytes)
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)

@@ -130,7 +130,7 @@ func (s *Server) server(router *Router, l listener) *fasthttp.Server {
 	return &fasthttp.Server{
 		Handler:                      router.handler(&l),
 		ErrorHandler:                 router.unreadable,
-		Concurrency:                  max(router.memory-ProgramBytes, 16<<20) / bytesPerConnection,
+		Concurrency:                  (router.memory - ProgramBytes) / bytesPerConnection,
 		ReadBufferSize:               maxHeadBytes,
 		WriteBufferSize:              16 << 10,  // a hundred rows leave in one system call
 		StreamRequestBody:            true,      // the router reads bodies, within its memory
