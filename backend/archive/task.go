@@ -38,7 +38,7 @@ type task struct {
 	// head and job are as the last step left them.
 	head store.Head
 	job  store.Job
-	rest time.Duration // a multiple of the time worked
+	rest int // a multiple of the time worked
 }
 
 func (a *Archiver) newTask(sub rank.Sub) *task {
@@ -110,7 +110,7 @@ func (t *task) paced(ctx context.Context, work func(context.Context) error) erro
 	if err := work(limited); err != nil {
 		return err
 	}
-	chore.Sleep(ctx, min(t.rest*time.Since(began), time.Second))
+	chore.Sleep(ctx, min(time.Duration(t.rest)*time.Since(began), time.Second))
 	return nil
 }
 

@@ -94,8 +94,8 @@ func (f *Fleet) sample() {
 		sub := subBoard{key.RankID, key.TypeID}
 		trends[sub] = keepLast(append(f.history.trends[sub], key.ReadsPerSecond), trendSamples)
 	}
-	samples := append(f.history.samples, status.Sample{Time: summary.Time, Reads: summary.Reads})
-	f.history = history{samples: keepLast(samples, historySamples), trends: trends}
+	sample := status.Sample{Time: summary.Time, Reads: summary.Reads}
+	f.history = history{samples: keepLast(append(f.history.samples, sample), historySamples), trends: trends}
 }
 
 func keepLast[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

@@ -79,11 +79,12 @@ func (r *Router) receive(ctx *fasthttp.RequestCtx) error {
 		}
 		n, err := stream.Read(body[len(body):cap(body)])
 		body = body[:len(body)+n]
-		if len(body) > MaxBodyBytes {
+		switch {
+		case len(body) > MaxBodyBytes:
 			return errBodyTooBig
-		} else if err == io.EOF && declared < 0 {
-			break
-		} else if err != nil && len(body) != declared {
+		case err == io.EOF && declared < 0:
+			declared = len(body) // a chunked body has ended
+		case err != nil && len(body) != declared:
 			return errUnreadable
 		}
 	}

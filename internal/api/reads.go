@@ -164,7 +164,7 @@ func decodeRead(body []byte, into any, options ...json.Options) error {
 func addBodyArgs(args *fasthttp.Args, body []byte) error {
 	var fields struct {
 		Dimensions Dimensions                `json:"dimensions"`
-		Others     map[string]jsontext.Value `json:",embed"`
+		Others     map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // the linter does not know this option yet
 	}
 	if err := decodeRead(body, &fields); err != nil {
 		return err

@@ -31,11 +31,12 @@ func SentKey(ctx *fasthttp.RequestCtx) string {
 func ReplyRevocation(ctx *fasthttp.RequestCtx, source, key string, outcomes []rank.Outcome) {
 	results, settled, refused := []byte(`,"results":[`), []byte(`,"settled":[`), []byte(`,"refused":[`)
 	for _, o := range outcomes {
-		if o.Problem == nil {
+		switch {
+		case o.Problem == nil:
 			results = append(AppendReceipt(results, &o.Receipt), ',')
-		} else if o.Problem.Code == rank.Settled {
+		case o.Problem.Code == rank.Settled:
 			settled = append(appendMember(settled, &o.Receipt), "},"...)
-		} else {
+		default:
 			refused = append(AppendProblem(append(appendMember(refused, &o.Receipt), `,"problem":`...), o.Problem), "},"...)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -50,7 +51,7 @@ func (t *trial) ask(via *node, address string, r history.Read) (history.Read, er
 	_, r.Source, _ = strings.Cut(reply.Header.Get("Cache-Status"), "detail=")
 	age, _ := strconv.Atoi(reply.Header.Get("X-Rank-Age-Ms")) // a reply without one claims to be current
 	r.Age, r.Sub, r.Version, r.Total = time.Duration(age)*time.Millisecond, answer.TypeID, answer.Version, answer.Total
-	r.Rows = append(answer.Items, answer.Around...)
+	r.Rows = slices.Concat(answer.Items, answer.Around)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()

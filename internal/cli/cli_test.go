@@ -126,10 +126,10 @@ func TestAnOperatorsDay(t *testing.T) {
 		client := redis.NewClient(&redis.Options{Addr: cache.Addr})
 		defer client.Close()
 		zsets := client.ScanType(t.Context(), 0, "*", 1000, "zset").Iterator()
-		for zsets.Next(t.Context()) {
-			if member := client.ZRange(t.Context(), zsets.Val(), -1, -1).Val(); len(member) == 1 && strings.Contains(member[0], "[2J") {
-				client.ZRem(t.Context(), zsets.Val(), member[0])
-				client.ZAdd(t.Context(), zsets.Val(), redis.Z{Member: strings.Replace(member[0], "[2J", "[3J", 1)})
+		for key := range zsets.Vals(t.Context()) {
+			if member := client.ZRange(t.Context(), key, -1, -1).Val(); len(member) == 1 && strings.Contains(member[0], "[2J") {
+				client.ZRem(t.Context(), key, member[0])
+				client.ZAdd(t.Context(), key, redis.Z{Member: strings.Replace(member[0], "[2J", "[3J", 1)})
 			}
 		}
 		term.fails("verify gifts -d ruid=a=b;c", "sideboard rebuild")

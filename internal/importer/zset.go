@@ -19,8 +19,11 @@ import (
 // A scan may return a member twice, and in another order next time, so a member's key is made from their
 // id alone: each counts once, and one whose score has since changed is refused.
 type Zset struct {
-	next   func() bool
-	scan   *redis.ScanIterator
+	scan func(cursor uint64) *redis.ScanCmd
+	// page has the unread members and scores of the last scan, in turn.
+	page   []string
+	cursor uint64
+	ended  bool
 	prefix string
 }
 
@@ -39,22 +42,24 @@ func OpenZset(ctx context.Context, client redis.Cmdable, key string, target Targ
 	for _, name := range target.Board.DimensionNames {
 		digestFields(digest, valueOf(target.Dimensions, name))
 	}
-	scan := client.ZScan(ctx, key, 0, "", batchRows).Iterator()
-	return &Zset{next: func() bool { return scan.Next(ctx) }, scan: scan, prefix: shortSum(digest) + ":"}, nil
+	scan := func(cursor uint64) *redis.ScanCmd { return client.ZScan(ctx, key, cursor, "", batchRows) }
+	return &Zset{scan: scan, prefix: shortSum(digest) + ":"}, nil
 }
 
 // Read returns the next member.
 func (z *Zset) Read() (sheet.Row, error) {
-	var pair [2]string
-	for i := range pair {
-		if !z.next() {
-			if err := z.scan.Err(); err != nil {
-				return sheet.Row{}, fmt.Errorf("scan the zset: %w", err)
-			}
+	for len(z.page) == 0 {
+		if z.ended {
 			return sheet.Row{}, io.EOF
 		}
-		pair[i] = z.scan.Val()
+		var err error
+		if z.page, z.cursor, err = z.scan(z.cursor).Result(); err != nil {
+			return sheet.Row{}, fmt.Errorf("scan the zset: %w", err)
+		}
+		z.ended = z.cursor == 0
 	}
+	pair := z.page[:2]
+	z.page = z.page[2:]
 	row := sheet.Row{Write: rank.Write{ItemID: pair[0], Key: z.prefix + pair[0]}}
 	score, err := strconv.ParseFloat(pair[1], 64)
 	if err != nil || score != math.Trunc(score) || score < -1<<63 || score >= 1<<63 {

@@ -20,7 +20,7 @@ type shardedModel struct {
 }
 
 func (m *shardedModel) read(bound rank.Row, backwards bool, n int) ([]rank.Row, error) {
-	at, _ := m.rows.Seek(string(bound))
+	at, _ := m.rows.Seek([]byte(bound))
 	if !backwards {
 		return ordered.AppendRange(m.rows, []rank.Row(nil), at, n), nil
 	}

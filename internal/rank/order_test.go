@@ -54,9 +54,10 @@ func TestRowsSortByScoreThenTieBreakThenID(t *testing.T) {
 			if d.Order == rank.Ascending {
 				score = -score
 			}
-			if d.TieBreak == rank.BySubscore {
+			switch d.TieBreak {
+			case rank.BySubscore:
 				subscore = cmp.Compare(b.Subscore, a.Subscore)
-			} else if d.TieBreak == rank.LatestFirst {
+			case rank.LatestFirst:
 				age = -age
 			}
 			row, other := order.Row(idA, a), order.Row(idB, b)

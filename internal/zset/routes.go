@@ -94,7 +94,7 @@ func (s *Store) survey(ctx context.Context, contact *redis.Client) (spans []span
 		addr := net.JoinHostPort(master[0], master[1])
 		return []span{{0, slotCount - 1, addr, addr}}, nil, nil
 	}
-	slots, err := contact.ClusterSlots(ctx).Result()
+	slots, err := contact.ClusterSlots(ctx).Result() //nolint:staticcheck // every supported server has it, and only the masters' addresses are wanted
 	if err == nil && len(slots) == 0 {
 		err = errors.New("its cluster has no slots assigned")
 	}
