@@ -57,6 +57,10 @@ func openConsole(t *testing.T, server *testrig.Sideboard, page string) *browser 
 	})
 	b := &browser{t: t, ctx: ctx}
 	b.do(chromedp.Navigate(server.URL + "/console#/" + page))
+	// Notices fade, so they are kept for told to find.
+	b.await(`(window.notices = [], new MutationObserver((changes) => {
+		notices.push(...changes.flatMap((change) => [...change.addedNodes]).map((notice) => notice.textContent));
+	}).observe(document.getElementById('toasts'), { childList: true }), true)`)
 	return b
 }
 
@@ -93,15 +97,21 @@ func (b *browser) see(selector string, texts ...string) {
 	})`, selector, strings.Join(texts, "\n"))
 }
 
+func (b *browser) told(text string) {
+	b.t.Helper()
+	b.await(`notices.some((notice) => notice.includes(%q))`, text)
+}
+
 func (b *browser) miss(selector, text string) {
 	b.t.Helper()
 	b.await(`![...scope.querySelectorAll(%q)].some((element) => element.innerText.includes(%q))`, selector, text)
 }
 
-// focus moves to the control that a screen reader would call name.
+// focus moves to the control that a screen reader would call name, once the page has followed its address.
 func (b *browser) focus(name string) {
 	b.t.Helper()
-	b.await(`[...scope.querySelectorAll('a[href], button, input, select')].some((control) => {
+	b.await(`(document.querySelector('.view')?.key ?? location.hash) === location.hash &&
+		[...scope.querySelectorAll('a[href], button, input, select')].some((control) => {
 		const named = control.ariaLabel ?? (control.labels?.[0]?.firstChild ?? control).innerText.split('\n')[0];
 		if (named === %q) control.focus();
 		return named === %[1]q && document.activeElement === control;

@@ -73,6 +73,13 @@ func TestAnOperatorSignsInPinsARoomAndSeesAPodAndTheBackendGo(t *testing.T) {
 	backend.Restart()
 	b.miss("[role=alert]", "What you see is from")
 
+	// A backend measures its stores when it starts, so this one knows the board.
+	b.press("Storage")
+	b.see("[aria-label=Stores] tr", "SQL", "Up", "KiB")
+	b.see("[aria-label=Boards] tr", "gifts", "No retention")
+	b.press("Unused (0)")
+	b.miss("[aria-label=Boards] tr", "gifts")
+
 	b.press("Sign out")
 	b.focus("Admin token")
 }
@@ -92,6 +99,7 @@ func TestConsoleOfTheDevServer(t *testing.T) {
 		{"a member is corrected, banned and restored", moderateMember},
 		{"a member named .. is not taken for the board", removeDots},
 		{"a failed event is read and retried under a mended rule", retryEvent},
+		{"an archived sub-board is restored", restoreArchived},
 		{"the switch stops and starts Redis", switchRedis},
 		{"the theme and a narrow window", changeLook},
 	} {
@@ -159,7 +167,7 @@ func watchLeaderboard(b *browser, dev testrig.Client) {
 	b.see("[aria-label=Standings] tbody", "76561198000000001", "9,007,199,254,740,995", markup)
 	b.await(`document.activeElement.innerText === '76561198000000001' && scope.querySelector('[type=search]').value === 'half typed'`)
 	b.press("Verify")
-	b.see("#toasts", "Redis agrees with SQL on 2 members")
+	b.told("Redis agrees with SQL on 2 members")
 }
 
 func moderateMember(b *browser, dev testrig.Client) {
@@ -216,7 +224,7 @@ func retryEvent(b *browser, dev testrig.Client) {
 	b.see("pre", `"coins"`, "42")
 	b.do(chromedp.KeyEvent(kb.Escape))
 	b.press("Retry")
-	b.see("#toasts", "1 failed again")
+	b.told("1 failed again")
 	b.press("gifts")
 	b.fill("Score", "data.coins")
 	b.press("Save changes")
@@ -227,6 +235,19 @@ func retryEvent(b *browser, dev testrig.Client) {
 	b.press("Boards")
 	b.press("gifts")
 	b.see("[aria-label=Standings] tr", "eve", "42")
+}
+
+func restoreArchived(b *browser, dev testrig.Client) {
+	dev.Put("/admin/boards/old", `{"retention": "1s"}`).Want(http.StatusCreated)
+	dev.Post("/api/score/add", `{"rank_id": "old", "item_id": "ann", "score": 5}`).Want(http.StatusOK)
+	b.press("Boards")
+	b.press("old")
+	b.see("[aria-label='All sub-boards']", "archived")
+	dev.Put("/admin/boards/old", `{}`).Want(http.StatusOK)
+	b.press("Restore")
+	b.see("h2", "Restore this sub-board?")
+	b.press("Restore")
+	b.see("[aria-label=Standings] tr", "ann", "5")
 }
 
 func switchRedis(b *browser, dev testrig.Client) {

@@ -146,6 +146,8 @@ func TestAnOperatorsDay(t *testing.T) {
 	t.Run("status fails while Redis is down", func(t *testing.T) {
 		term := terminal{t, flags}
 		term.soon("status", false, "All is well", "Sidecars: 1", "redis/default up", "sql/default up")
+		backend.Restart() // it measures its stores at start
+		term.soon("status --usage", false, "BOARD SUB-BOARDS", "gifts 1 ", "no retention")
 		cache.Kill()
 		term.soon("status", true, "FAULT: Redis store default is down", "redis/default down")
 	})

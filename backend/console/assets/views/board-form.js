@@ -12,6 +12,11 @@ import { boardFields, edited, groups, nameField, ruleFields, textOf } from './bo
 const previewDelayMs = 150;
 const sampleValue = '110000260';
 
+const list = (name, values) => h('datalist', { id: name, key: name }, values.map((value) => h('option', { value })));
+
+// The zones are many and never change, so they stay outside what is redrawn.
+document.body.append(list('zones', ['UTC', ...Intl.supportedValuesOf('timeZone')]));
+
 // boardFormView edits the board rankID, or makes a new one when that is empty.
 export function boardFormView(rankID) {
   const title = rankID ? `Edit ${rankID}` : 'New board';
@@ -118,11 +123,9 @@ function input(definition, spec, prefix = '') {
 }
 
 function suggestions(fleet) {
-  const list = (name, values) => h('datalist', { id: name, key: name }, values.map((value) => h('option', { value })));
   const stores = (kind) => fleet.stores.filter((store) => store.kind === kind).map((store) => store.name);
   return [
     list('periods', ['all', 'hour', 'day', 'week', 'month', 'quarter', 'year']),
-    list('zones', ['UTC', ...Intl.supportedValuesOf('timeZone')]),
     list('sql-stores', stores('sql')),
     list('redis-stores', stores('redis')),
   ];
