@@ -4,6 +4,8 @@
 # make bench [BENCHFLAGS='--scenario top10']    BENCHFLAGS='run --help' lists the rest
 # make chaos [CHAOSFLAGS='--only redis']        CHAOSFLAGS=--help lists the rest
 # make overload [TESTFLAGS=-run=Soak]           load past capacity; takes about five minutes
+# make topologies                               the contract and the faults on Cluster and Sentinel
+# make scale [SCALEFLAGS=fleet]                 10 million members on a cluster, or 200 followers
 # make dist [TARGETS=linux/arm64]               archives and their checksums in dist/
 # make image [IMAGE=registry/name]              needs Docker
 # make manifests                                deploy/manifests, from the charts; needs helm
@@ -19,7 +21,7 @@ race := $(if $(RACE),-race)
 # Rival libraries live in modules of their own, out of the product's dependencies.
 submodules := $(patsubst %/go.mod,%,$(shell find internal -name go.mod))
 
-.PHONY: build test lint bench chaos overload dist image manifests
+.PHONY: build test lint bench chaos overload topologies scale dist image manifests
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/sideboard ./cmd/sideboard
@@ -46,6 +48,15 @@ chaos: build
 
 overload: build
 	SIDEBOARD_BINARY='$(CURDIR)/bin/sideboard' go test -count=1 -tags long -v -run Overload $(TESTFLAGS) ./internal/limittest
+
+topologies:
+	CONTRACT_REDIS=cluster CONTRACT_SCORE_SHARDS=4 $(MAKE) test PKG=./internal/contract
+	CONTRACT_REDIS=sentinel $(MAKE) test PKG=./internal/contract
+	$(MAKE) chaos CHAOSFLAGS='--redis cluster --shards 4 --only redis'
+	$(MAKE) chaos CHAOSFLAGS='--redis sentinel --only redis'
+
+scale: build
+	SIDEBOARD_BINARY='$(CURDIR)/bin/sideboard' go run ./internal/bench/cluster $(or $(SCALEFLAGS),scale)
 
 dist:
 	deploy/dist.sh '$(VERSION)' $(TARGETS)

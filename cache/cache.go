@@ -27,6 +27,8 @@ type Options struct {
 	Budget int
 	// Rate gives the reads a second of the sub-board with a hash.
 	Rate func(key uint64) float64
+	// Turn says how many more rows of a sub-board may be copied now. If it is nil, a page always may.
+	Turn func(context.Context, rank.Sub) int
 	// Left, which must not block, is given each replica that is removed.
 	Left func(*replica.Replica)
 }
@@ -58,6 +60,9 @@ type Entry struct {
 
 // New makes an empty cache.
 func New(options Options) *Cache {
+	if options.Turn == nil {
+		options.Turn = func(context.Context, rank.Sub) int { return rank.PageRows }
+	}
 	return &Cache{options: options, entries: xsync.NewMap[uint64, *Entry](), admitted: make(chan struct{}, 1)}
 }
 

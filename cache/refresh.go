@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sideboard/sideboard/internal/chore"
-	"github.com/sideboard/sideboard/internal/rank"
 	"github.com/sideboard/sideboard/internal/replica"
 )
 
@@ -79,7 +78,7 @@ func (c *Cache) keepLoading(ctx context.Context) {
 }
 
 // deepen copies the rest of each sub-board whose deep ranks are in demand, one
-// at a time. It rests twice as long as it fetches, to leave the source to others.
+// at a time and in turn with other pods. It rests twice as long as it fetches, to leave the source to others.
 func (c *Cache) deepen(ctx context.Context) {
 	for e := range c.All() {
 		v := e.View()
@@ -87,8 +86,8 @@ func (c *Cache) deepen(ctx context.Context) {
 			continue
 		}
 		for !e.View().Complete() && c.makeRoomFor(e) {
-			began := time.Now()
-			if e.Extend(ctx, c.options.Source, rank.PageRows) != nil || !chore.Sleep(ctx, min(2*time.Since(began), 50*time.Millisecond)) {
+			rows, began := c.options.Turn(ctx, e.Sub), time.Now()
+			if rows == 0 || e.Extend(ctx, c.options.Source, rows) != nil || !chore.Sleep(ctx, min(2*time.Since(began), 50*time.Millisecond)) {
 				break
 			}
 		}

@@ -94,6 +94,7 @@ func New(options Options) (*Proxy, error) {
 	p.boards = newBoards(p.backend, p.redis, options.Log)
 	p.cache = cache.New(cache.Options{
 		Source:  source{p},
+		Turn:    source{p}.turn,
 		Refresh: options.Refresh,
 		Budget:  replicaBytes,
 		Rate:    func(key uint64) float64 { return p.heat.Rate(key, time.Now().UnixNano()) },

@@ -69,6 +69,17 @@ func (s source) takesBack(a *rank.Ask, head rank.Head) bool {
 	return held != nil && held.View().Head.Version > head.Version
 }
 
+// turn paces whole copies across the fleet while they come from Redis.
+func (s source) turn(ctx context.Context, sub rank.Sub) int {
+	link := s.redis[sub.Board.RedisStore]
+	if !link.vouchedFor(sub) {
+		return rank.PageRows
+	}
+	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	defer cancel()
+	return link.store.Turn(ctx, sub)
+}
+
 func pick[T any](items []T, indexes []int) []T {
 	picked := make([]T, len(indexes))
 	for j, i := range indexes {

@@ -123,7 +123,9 @@ func (s site) board(d definition) board {
 
 func (b board) define(c testrig.Client, d definition) testrig.Reply {
 	b.Helper()
-	d.ScoreShards = b.scoreShards
+	if d.MaxRanked == 0 {
+		d.ScoreShards = b.scoreShards
+	}
 	return b.call(c, http.MethodPut, "/admin/boards/"+b.id, encode(d))
 }
 

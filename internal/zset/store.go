@@ -7,6 +7,7 @@ package zset
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/x509"
 	"embed"
 	"errors"
@@ -24,13 +25,15 @@ var ErrMissing = errors.New("the sub-board is not in Redis")
 // Store is one Redis deployment. Every call ends by its context's deadline.
 type Store struct {
 	address *address
-	routes  atomic.Pointer[routes]
+	// token names this process when it takes a turn.
+	token  string
+	routes atomic.Pointer[routes]
 	// suspected wakes [Store.Follow], and lost is why it last found no masters.
 	suspected chan struct{}
 	lost      atomic.Pointer[error]
 
 	read, fetch, apply, load, head, drop, age *redis.Script
-	probe, applyRoot, loadRoot                *redis.Script
+	probe, applyRoot, loadRoot, turn          *redis.Script
 }
 
 //go:embed lua
@@ -66,6 +69,8 @@ func Open(url string, roots *x509.CertPool) (*Store, error) {
 		head:      script("head"),
 		drop:      script("drop"),
 		age:       script("age"),
+		turn:      script("turn"),
+		token:     rand.Text(),
 		probe:     script("find", "probe"),
 		applyRoot: script("root", "apply"),
 		loadRoot:  script("root", "load"),
