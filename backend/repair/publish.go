@@ -56,8 +56,8 @@ func (p *pair) publish(ctx context.Context, commits []*Commit) (behind []*Commit
 			continue
 		case c.Err == nil && c.Head.Version > c.Cursor.Version:
 			// Usually another backend has gone past us, but SQL may have been restored.
+			// Either way the ranks are not those of the version that the receipts name.
 			p.queue.add(suspect{sub: c.Sub})
-			continue
 		case c.Err == nil:
 			behind = append(behind, c)
 		case errors.Is(c.Err, zset.ErrMissing):
