@@ -94,6 +94,7 @@ func New(options Options) *Backend {
 	b.handleSubBoards()
 	b.handleMembers()
 	b.handlePins()
+	b.handleOpenAPI()
 	b.handleStatus()
 	b.handleEvents()
 	b.handleStorage()

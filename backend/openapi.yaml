@@ -78,7 +78,7 @@ components:
           - sideboard; fwd=miss; detail=redis
           - sideboard; fwd=miss; detail=db
           - sideboard; hit; detail=snapshot
-    Age: {description: "On a hit, the seconds since its source last confirmed the copy.", schema: {type: integer}}
+    Age: {description: "On a hit, or from a Redis that may be behind, the seconds since the answer was known to be current.", schema: {type: integer}}
     X-Rank-Age-Ms: {description: The same in milliseconds., schema: {type: integer}}
     ETag: {required: true, description: The same on every pod., schema: {type: string}}
 

@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"log/slog"
+	"maps"
 	"net/url"
 	"runtime/debug"
 	"slices"
@@ -54,6 +55,16 @@ func (r *Router) Handle(pattern string, audience Audience, handler Handler) {
 	} else {
 		r.exact[path] = append(r.exact[path], added)
 	}
+}
+
+// Routes lists the patterns given to [Router.Handle], in no order.
+func (r *Router) Routes() (patterns []string) {
+	for _, routes := range append(slices.Collect(maps.Values(r.exact)), r.patterns) {
+		for _, added := range routes {
+			patterns = append(patterns, added.method+" "+strings.Join(added.segments, "/"))
+		}
+	}
+	return patterns
 }
 
 // Param returns a wildcard of the matched path.

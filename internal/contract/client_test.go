@@ -45,7 +45,11 @@ func (s site) call(c testrig.Client, method, path, body string) (reply testrig.R
 
 func (s site) once(c testrig.Client, method, path, body string) testrig.Reply {
 	s.Helper()
-	return c.For(s).Do(method, path, body)
+	reply := c.For(s).Do(method, path, body)
+	if err := conform(method, path, reply); err != nil {
+		s.Errorf("%s %.200s answered %d %.500s\nwhich strays from the OpenAPI file: %.500v", method, path, reply.Status, reply.Body, err)
+	}
+	return reply
 }
 
 func decode[T any](reply testrig.Reply) (value T) {
@@ -69,7 +73,7 @@ func (s site) read(c testrig.Client, path string) page {
 		s.Fatalf("%s has the Cache-Status %q", path, reply.Header.Get("Cache-Status"))
 	}
 	inMemory := p.ServedFrom == hot || p.ServedFrom == snapshot
-	if aged := reply.Header.Get("Age") != "" && reply.Header.Get("X-Rank-Age-Ms") != ""; aged != inMemory {
+	if aged := reply.Header.Get("Age") != "" && reply.Header.Get("X-Rank-Age-Ms") != ""; inMemory && !aged {
 		s.Fatalf("%s came from %s with the headers %v", path, p.ServedFrom, reply.Header)
 	}
 	return p

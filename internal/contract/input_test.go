@@ -149,7 +149,7 @@ func TestAWrongRouteOrMethodIsAProblemToo(t *testing.T) {
 		s.equal("the code", decode[problem](s.call(s.sidecar, http.MethodGet, "/api/rank/top", "").Want(http.StatusNotFound)).Code, "not_found")
 		reply := s.call(s.sidecar, http.MethodGet, "/api/score/add", "").Want(http.StatusMethodNotAllowed)
 		s.equal("Allow", reply.Header.Get("Allow"), "POST")
-		s.call(s.ops, http.MethodGet, "/admin/boards", "").Want(http.StatusNotFound)
+		s.ops.For(s).Get("/admin/boards").Want(http.StatusNotFound)
 	})
 }
 
