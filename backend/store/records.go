@@ -110,11 +110,13 @@ type Member struct {
 	Place rank.Row
 	// Postings counts the member's lines in the ledger.
 	Postings int64
+	// Refunds grows whenever one of those lines is taken back.
+	Refunds int64
 }
 
 func scanMember(rows *sql.Rows) (m Member, err error) {
 	var place sql.NullString
-	err = rows.Scan(&m.ID.Sub, &m.ID.ItemID, &place, &m.Present, &m.Moved, &m.Score, &m.Subscore, &m.Time, &m.Meta, &m.MetaTime, &m.Postings)
+	err = rows.Scan(&m.ID.Sub, &m.ID.ItemID, &place, &m.Present, &m.Moved, &m.Score, &m.Subscore, &m.Time, &m.Meta, &m.MetaTime, &m.Postings, &m.Refunds)
 	m.Place = rank.Row(place.String)
 	return m, err
 }
@@ -125,7 +127,7 @@ func (m *Member) appendArgs(args []any) []any {
 		place = []byte(m.Place)
 	}
 	return append(args, m.ID.Sub[:], []byte(m.ID.ItemID), place, m.Present, m.Moved, m.Score, m.Subscore, int64(m.Time),
-		[]byte(m.Meta), int64(m.MetaTime), m.Postings)
+		[]byte(m.Meta), int64(m.MetaTime), m.Postings, m.Refunds)
 }
 
 // Key is an idempotency key with the source that scopes it.

@@ -115,56 +115,6 @@ func (b *batch) carry(s *subBoard, top []rank.Row) {
 	}
 }
 
-// refund folds the member's ledger again without one line.
-func (b *batch) refund(ctx context.Context, o *op) error {
-	const page = 5000
-	s, line := b.subs[o.id], b.lines[o.line()]
-	if line == nil {
-		o.fail(rank.Gone(o.sub))
-		return nil
-	}
-	m := b.member(s, o.member)
-	if line.Revoked {
-		o.answer(m)
-		o.outcome.Duplicate, o.outcome.Revoked = true, true
-		return nil
-	}
-	if err := s.open(o); err != nil {
-		o.fail(err)
-		return nil
-	}
-	balances, err := b.tx.Balances(ctx, m.ID)
-	if err != nil {
-		return err
-	}
-	standing := balances[m.ID].Standing
-	for seq := balances[m.ID].Postings; seq < m.Postings; {
-		lines, err := b.tx.History(ctx, m.ID, seq, page)
-		if err != nil {
-			return err
-		}
-		if len(lines) == 0 {
-			break
-		}
-		for _, l := range lines {
-			if seq = l.Seq; l.Revoked || l.ID == line.ID {
-				continue
-			}
-			if standing, err = o.sub.Board.Post(standing, l.Posting); err != nil {
-				o.fail(err)
-				return nil
-			}
-		}
-	}
-	line.Revoked = true
-	b.tx.RevokeLine(line.ID)
-	b.stand(m, standing)
-	m.touch()
-	o.answer(m)
-	o.outcome.Revoked = true
-	return nil
-}
-
 // answer starts the receipt. Its version and rank come once the batch has committed.
 func (o *op) answer(m *member) {
 	o.subject = m

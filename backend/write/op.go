@@ -34,20 +34,24 @@ type op struct {
 	original *rank.Sub
 	// opened is whether the carry-over has been seen to, so that none is owed.
 	opened bool
+	// folded is what a refund has worked out ahead of its commit, if anything.
+	folded *fold
 
 	// The rest belongs to one attempt at committing.
 	id store.SubID
 	// refusal is why a write fails, unless it repeats one that did not.
 	refusal error
 	// owed is whether the operation stood aside until the carry-over is made.
-	owed    bool
+	owed bool
+	// long is whether a refund stood aside because it has too many lines to fold under the lock.
+	long    bool
 	subject *member
 	outcome rank.Outcome
 }
 
 // prepare starts an attempt under a catalog, and reports whether the operation can take part.
 func (o *op) prepare(boards *rank.Catalog, now time.Time) bool {
-	o.refusal, o.owed, o.subject, o.outcome = nil, false, nil, rank.Outcome{}
+	o.refusal, o.owed, o.long, o.subject, o.outcome = nil, false, false, nil, rank.Outcome{}
 	was := o.sub.Board
 	b := boards.Board(was.ID)
 	switch {
@@ -116,7 +120,7 @@ func (o *op) fail(err error) {
 	if errors.Is(err, store.ErrUncertain) {
 		err = rank.Uncertain(o.key.Key, err)
 	}
-	o.owed, o.subject, o.outcome = false, nil, rank.Outcome{Problem: rank.AsProblem(err)}
+	o.owed, o.long, o.subject, o.outcome = false, false, nil, rank.Outcome{Problem: rank.AsProblem(err)}
 }
 
 func (o *op) err() error {

@@ -39,6 +39,8 @@ type Writer struct {
 	queues  map[string]*merge.Merger[*op]
 	// carrying bounds the rows that carry-overs add to the commits under way.
 	carrying *semaphore.Weighted
+	// folding lets one long refund run at a time, since two for one member undo each other's work.
+	folding *semaphore.Weighted
 
 	applied, duplicate, refused, failed prometheus.Counter
 }
@@ -57,6 +59,7 @@ func New(boards *catalog.Catalog, dbs map[string]*store.DB, repairs *repair.Repa
 		dbs:       dbs,
 		queues:    map[string]*merge.Merger[*op]{},
 		carrying:  semaphore.NewWeighted(rank.MaxCarried),
+		folding:   semaphore.NewWeighted(1),
 		applied:   outcomes.WithLabelValues("applied"),
 		duplicate: outcomes.WithLabelValues("duplicate"),
 		refused:   outcomes.WithLabelValues("refused"),
@@ -139,6 +142,7 @@ func (w *Writer) Settle(ctx context.Context, subs ...rank.Sub) error {
 func (w *Writer) submit(ctx context.Context, ops ...*op) {
 	w.enqueue(ops)
 	w.retryOwed(ctx, ops)
+	w.retryLong(ctx, ops)
 }
 
 func (w *Writer) enqueue(ops []*op) {

@@ -190,3 +190,27 @@ func TestABoardsMeaningCannotChangeUnderItsFirstWrites(t *testing.T) {
 		}
 	})
 }
+
+// So long a history is folded before the refund's commit, while other writes and refunds go on.
+func TestRefundsFromALongHistoryMayOverlap(t *testing.T) {
+	everywhere(t, func(s site) {
+		const gifts, refunds = 1200, 4
+		for operator, left := range map[string]int{"sum": (gifts - refunds) * (gifts - refunds + 1) / 2, "best": gifts - refunds} {
+			b := s.board(definition{Operator: operator})
+			writes := make([]write, gifts)
+			for i := range writes {
+				writes[i] = write{ItemID: "ann", Score: int64(gifts - i), Source: b.id, Key: fmt.Sprint(i)}
+			}
+			b.sendAll(s.sidecar, writes)
+			var jobs []func()
+			for i, door := range s.doors()[:refunds] {
+				jobs = append(jobs, func() { s.equal("boards refunded", len(s.revoke(door, b.id, fmt.Sprint(i)).Results), 1) })
+			}
+			points := s.accepted(b.race(onePoint, func() { s.together(jobs...) }), "")
+			if operator == "sum" {
+				left += points
+			}
+			b.expect(fmt.Sprint("1:ann=", left))
+		}
+	})
+}

@@ -39,7 +39,7 @@ SELECT $member_columns FROM members $in_order WHERE sub = ? AND place >= ? ORDER
 SELECT $member_columns FROM balances $by_key WHERE (sub, item_id) IN $pairs
 
 -- name: save_balances
-REPLACE INTO balances ($member_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?)}
+REPLACE INTO balances ($member_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?)}
 
 -- name: delete_lines mysql
 DELETE ledger FROM ledger $by_key WHERE board = ? AND (source, idem_key) IN $pairs

@@ -26,12 +26,12 @@ ON DUPLICATE KEY UPDATE version = VALUES(version), stamp = VALUES(stamp), total 
 REPLACE INTO heads ($head_columns, active_hour) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}
 
 -- name: save_members mysql
-INSERT INTO members ($member_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?)}
+INSERT INTO members ($member_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?)}
 ON DUPLICATE KEY UPDATE place = VALUES(place), present = VALUES(present), moved = VALUES(moved),
   score = VALUES(score), subscore = VALUES(subscore), time = VALUES(time), meta = VALUES(meta),
-  meta_time = VALUES(meta_time), postings = VALUES(postings)
+  meta_time = VALUES(meta_time), postings = VALUES(postings), refunds = VALUES(refunds)
 -- name: save_members sqlite
-REPLACE INTO members ($member_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?)}
+REPLACE INTO members ($member_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?)}
 
 -- name: add_lines
 INSERT INTO ledger ($ledger_columns) VALUES {(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)}

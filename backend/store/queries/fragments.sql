@@ -57,7 +57,7 @@ sub, board, type_id, period_start, version, stamp, total, final, carried, archiv
 member_rows, ledger_rows, oldest_line, ledger_floor
 
 -- name: member_columns
-sub, item_id, place, present, moved, score, subscore, time, meta, meta_time, postings
+sub, item_id, place, present, moved, score, subscore, time, meta, meta_time, postings, refunds
 
 -- name: ledger_columns
 source, idem_key, board, sub, item_id, seq, period_start, kind, score, subscore, time, meta, version, revoked, recorded_at

@@ -59,7 +59,7 @@ CREATE TABLE IF NOT EXISTS heads (
 ) ENGINE = InnoDB;
 
 -- place is the member's row, in the one order, or NULL if they are removed or
--- banned. postings counts their lines in the ledger.
+-- banned. postings counts their lines in the ledger, and refunds those taken back.
 CREATE TABLE IF NOT EXISTS members (
   sub       BINARY(16)     NOT NULL,
   item_id   VARBINARY(128) NOT NULL,
@@ -72,6 +72,7 @@ CREATE TABLE IF NOT EXISTS members (
   meta      VARBINARY(512) NOT NULL,
   meta_time BIGINT         NOT NULL,
   postings  BIGINT         NOT NULL,
+  refunds   BIGINT         NOT NULL,
   PRIMARY KEY (sub, item_id),
   KEY members_in_order (sub, place)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
@@ -112,6 +113,7 @@ CREATE TABLE IF NOT EXISTS balances (
   meta      VARBINARY(512) NOT NULL,
   meta_time BIGINT         NOT NULL,
   postings  BIGINT         NOT NULL,
+  refunds   BIGINT         NOT NULL,
   PRIMARY KEY (sub, item_id)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 

@@ -24,7 +24,7 @@ CREATE INDEX heads_by_activity ON heads (active_hour);
 CREATE TABLE members (
   sub BLOB, item_id BLOB, place BLOB, present INTEGER NOT NULL, moved INTEGER NOT NULL,
   score INTEGER NOT NULL, subscore INTEGER NOT NULL, time INTEGER NOT NULL,
-  meta BLOB NOT NULL, meta_time INTEGER NOT NULL, postings INTEGER NOT NULL,
+  meta BLOB NOT NULL, meta_time INTEGER NOT NULL, postings INTEGER NOT NULL, refunds INTEGER NOT NULL,
   PRIMARY KEY (sub, item_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX members_in_order ON members (sub, place);
@@ -41,7 +41,7 @@ CREATE INDEX ledger_by_member ON ledger (sub, item_id, seq);
 CREATE TABLE balances (
   sub BLOB, item_id BLOB, place BLOB, present INTEGER NOT NULL, moved INTEGER NOT NULL,
   score INTEGER NOT NULL, subscore INTEGER NOT NULL, time INTEGER NOT NULL,
-  meta BLOB NOT NULL, meta_time INTEGER NOT NULL, postings INTEGER NOT NULL,
+  meta BLOB NOT NULL, meta_time INTEGER NOT NULL, postings INTEGER NOT NULL, refunds INTEGER NOT NULL,
   PRIMARY KEY (sub, item_id)
 ) STRICT, WITHOUT ROWID;
 
