@@ -70,6 +70,13 @@ func saveBoard(ctx context.Context, f *store.Fence, next *rank.Board) (Saved, er
 		return saved, f.SaveBoard(board.Record)
 	}
 	board.Banning = held.Banning
+	if held.RankStyle != next.RankStyle {
+		if settled, err := f.HasSettled(ctx, held.UID); err != nil {
+			return Saved{}, err
+		} else if settled {
+			return Saved{}, rank.Conflict.At("rank_style", "cannot change, because that would change board %s's settled ranks: make a new board", held.ID)
+		}
+	}
 	field := held.Reinterprets(next)
 	if field == "" {
 		if board.UID = held.UID; reflect.DeepEqual(board.Definition, held.Definition) {

@@ -96,6 +96,12 @@ func (f *Fence) HasScores(ctx context.Context, board int64) (scored bool, err er
 	return scored, err
 }
 
+// HasSettled reports whether any of a board's sub-boards is settled.
+func (f *Fence) HasSettled(ctx context.Context, board int64) (settled bool, err error) {
+	err = f.tx.run(ctx, get("board_has_settled", []any{board}, &settled))
+	return settled, err
+}
+
 // SaveBoard adds or changes a board.
 func (f *Fence) SaveBoard(r rank.Record) error {
 	data, err := json.Marshal(r)

@@ -59,6 +59,8 @@ func TestAChangeThatWouldReinterpretScoresIsRefused(t *testing.T) {
 		day.expect("1:ann=1 2:bob=1")
 		b.define(s.sidecar, definition{Period: "day", RankStyle: "competition"}).Want(http.StatusOK)
 		s.equal("the hot board in its new style", show(s.readHot(day.path("range", "")).Items), "1:ann=1 1:bob=1")
+		day.settle(s.sidecar)
+		s.equal("the field that would change settled ranks", decode[problem](b.define(s.other, definition{Period: "day"})).Field, "rank_style")
 	})
 }
 

@@ -19,6 +19,9 @@ SELECT record FROM boards WHERE rank_id = ?
 -- name: board_has_scores
 SELECT 1 FROM heads WHERE board = ? AND version > 0 LIMIT 1
 
+-- name: board_has_settled
+SELECT 1 FROM heads WHERE board = ? AND final = TRUE LIMIT 1
+
 -- name: save_board
 REPLACE INTO boards (uid, rank_id, record) VALUES (?, ?, ?)
 
