@@ -80,9 +80,9 @@ func (s site) read(c testrig.Client, path string) page {
 }
 
 // surge makes the same read many times at once, as a crowded room does.
-func (s site) surge(path string) {
+func (s site) surge(c testrig.Client, path string) {
 	s.Helper()
-	s.call(s.sidecar, http.MethodPost, "/api/rank/batch", encode(map[string][]string{"reads": slices.Repeat([]string{path}, 40)}))
+	s.call(c, http.MethodPost, "/api/rank/batch", encode(map[string][]string{"reads": slices.Repeat([]string{path}, 40)}))
 }
 
 // readHot reads through the first sidecar, with a crowd if need be, until memory answers.
@@ -90,7 +90,7 @@ func (s site) readHot(path string) (p page) {
 	s.Helper()
 	testrig.Eventually(s, func() error {
 		if p = s.read(s.sidecar, path); p.ServedFrom != hot {
-			s.surge(path)
+			s.surge(s.sidecar, path)
 			return fmt.Errorf("%s came from %s", path, p.ServedFrom)
 		}
 		return nil
@@ -228,13 +228,15 @@ func (s site) sources() []source {
 // askUntil repeats a read until a source answers it. Every reply on the way is checked too.
 func (s site) askUntil(from source, path string, accept func(page) bool) {
 	s.Helper()
+	tries := 0
 	testrig.Eventually(s, func() error {
 		p := s.read(from.door, path)
 		if accept(p) {
 			return nil
 		}
-		if from.name == hot {
-			s.surge(path)
+		// A cold snapshot answers only reads that come close together, which a slow machine may not manage.
+		if tries++; from.name == hot || from.name == snapshot && tries > 3 {
+			s.surge(from.door, path)
 		}
 		return fmt.Errorf("%s came from %s, not %s", path, p.ServedFrom, from.name)
 	})

@@ -97,7 +97,7 @@ func TestHeadsAndDeepCopiesAgreeWithTheModel(t *testing.T) {
 			trial.compare(0, trial.questions(0, 2050, 2400), append(behind, source{redis, s.sidecar})...)
 
 			testrig.Eventually(s, func() error {
-				if s.surge(trial.on(0).path("range", "&start=2100")); !complete() {
+				if s.surge(s.sidecar, trial.on(0).path("range", "&start=2100")); !complete() {
 					return fmt.Errorf("deep reads have not made the sidecar copy %s", trial.id)
 				}
 				return nil

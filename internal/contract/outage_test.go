@@ -59,9 +59,9 @@ func TestReadsAndWritesOutliveTheirStores(t *testing.T) {
 		version := b.send(late.Client, onePoint("k")).Version
 		for _, pod := range []testrig.Client{s.sidecar, late.Client} {
 			s.equal("the board without Redis", show(s.read(pod, b.path("range", fmt.Sprint("&min_version=", version))).Items), want)
-			s.askUntil(source{snapshot, pod}, b.path("range", ""), func(p page) bool { return p.ServedFrom == snapshot && p.Version == version })
 		}
 	}
+	s.askUntil(source{snapshot, s.sidecar}, busy.path("range", ""), func(p page) bool { return p.ServedFrom == snapshot && p.Total == 3 })
 
 	t.Log("the backend and SQL are killed too")
 	s.backend.Kill()

@@ -59,7 +59,7 @@ var sharedServers = shared(func(t testrig.TB) deployment {
 		ops:          sidecar.Ops,
 		other:        testrig.Sidecar(t, "--backend", second.URL, "--redis", redis, "--hot-threshold", "0").Client,
 		backends:     [2]testrig.Client{first.Client, second.Client},
-		blindSidecar: testrig.Sidecar(t, "--backend", second.URL, "--redis", noRedis, "--hot-threshold", "0").Client,
+		blindSidecar: testrig.Sidecar(t, "--backend", second.URL, "--redis", noRedis).Client,
 		blindBackend: testrig.Backend(t, "--db", db, "--redis", noRedis).Client,
 		scoreShards:  setting(t, "CONTRACT_SCORE_SHARDS"),
 	}
