@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -30,12 +31,16 @@ var names atomic.Int64
 // unique returns a name that no other test has.
 func unique(prefix string) string { return fmt.Sprintf("%s-%d", prefix, names.Add(1)) }
 
-// call makes a request. A 503 promises that nothing was written, and a busy
-// machine may cause one, so it is tried again as a room service would.
+// temporary reports whether a status invites a repeat. A busy machine may cause either.
+func temporary(status int) bool {
+	return status == http.StatusServiceUnavailable || status == http.StatusGatewayTimeout
+}
+
+// call makes a request, and repeats it as a room service would.
 func (s site) call(c testrig.Client, method, path, body string) (reply testrig.Reply) {
 	s.Helper()
 	testrig.Eventually(s, func() error {
-		if reply = s.once(c, method, path, body); reply.Status == http.StatusServiceUnavailable {
+		if reply = s.once(c, method, path, body); temporary(reply.Status) {
 			return fmt.Errorf("%s %s: %s", method, path, reply.Body)
 		}
 		return nil
@@ -169,7 +174,7 @@ func (b board) settle(c testrig.Client) page {
 // send makes a write that may be refused.
 func (b board) send(c testrig.Client, w write) receipt {
 	b.Helper()
-	w.RankID = b.id
+	w.RankID, w.Key = b.id, cmp.Or(w.Key, unique("key"))
 	return decode[receipt](b.call(c, http.MethodPost, "/api/score/add", encode(w)))
 }
 
@@ -188,12 +193,12 @@ func (b board) sendAll(c testrig.Client, writes []write) (receipts []receipt) {
 	b.Helper()
 	for chunk := range slices.Chunk(slices.Clone(writes), 500) {
 		for i := range chunk {
-			chunk[i].RankID = b.id
+			chunk[i].RankID, chunk[i].Key = b.id, cmp.Or(chunk[i].Key, unique("key"))
 		}
 		reply := decode[batch[receipt]](b.call(c, http.MethodPost, "/api/score/batch", encode(map[string][]write{"writes": chunk})))
 		b.equal("results in a batch", len(reply.Results), len(chunk))
 		for i, r := range reply.Results {
-			if r.Status == http.StatusServiceUnavailable {
+			if temporary(r.Status) {
 				reply.Results[i] = b.send(c, chunk[i])
 			}
 		}

@@ -72,7 +72,7 @@ func (t *trial) deliver(writes []write) func() {
 	return func() {
 		for i, r := range t.sendAll(door, writes) {
 			if late := r.Code == "settled" && t.model.days[dayOf(writes[i])].settled; r.Code != "" && !late {
-				t.Errorf("%s was refused: %s", encode(writes[i]), r.Detail)
+				t.Fatalf("%s was refused: %s", encode(writes[i]), r.Detail)
 			}
 		}
 	}

@@ -63,10 +63,12 @@ func TestAKeyStandsForOneWrite(t *testing.T) {
 func TestTheKeyMayBeAHeaderOrLeftOut(t *testing.T) {
 	everywhere(t, func(s site) {
 		b, keyed := s.board(definition{}), s.sidecar.WithHeader("Idempotency-Key", "k")
+		keyless := func(id string, score int64) string { return encode(write{RankID: b.id, ItemID: id, Score: score}) }
 		for range 2 {
-			b.send(keyed, write{ItemID: "header", Score: 1})
-			b.sendAll(keyed, []write{{ItemID: "batch", Score: 1}, {ItemID: "batch", Score: 2}})
-			s.equal("whether a write with no key is a repeat", b.add(write{ItemID: "none", Score: 5}).Duplicate, false)
+			s.call(keyed, http.MethodPost, "/api/score/add", keyless("header", 1))
+			s.call(keyed, http.MethodPost, "/api/score/batch", `{"writes": [`+keyless("batch", 1)+","+keyless("batch", 2)+"]}")
+			r := decode[receipt](s.call(s.sidecar, http.MethodPost, "/api/score/add", keyless("none", 5)))
+			s.equal("whether a write with no key is a repeat", r.Duplicate, false)
 		}
 		b.expect("1:none=10 2:batch=3 3:header=1")
 	})
