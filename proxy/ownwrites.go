@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"maps"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -65,12 +64,20 @@ func (o *ownWrites) version(sub uint64, q *rank.Query) uint64 {
 	return version
 }
 
-func (o *ownWrites) forget(sub uint64) {
+// rewind lowers the versions from lost on, which a restore has undone, to the
+// one that SQL is at. Lower ones may be of writes since the restore, and stay.
+func (o *ownWrites) rewind(sub, lost, current uint64) {
 	s := &o[sub%ownWriteShards]
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i := range 2 {
-		maps.DeleteFunc(s.members[i], func(writer ownWriter, _ uint64) bool { return writer.sub == sub })
-		delete(s.subs[i], sub)
+		for writer, version := range s.members[i] {
+			if writer.sub == sub && version >= lost {
+				s.members[i][writer] = current
+			}
+		}
+		if s.subs[i][sub] >= lost {
+			s.subs[i][sub] = current
+		}
 	}
 }

@@ -23,3 +23,15 @@ func TestAMembersWriteIsRememberedThroughAnyNumberOfOthers(t *testing.T) {
 		t.Errorf("reads that name no recent writer must wait for versions %d and %d", bystander, list)
 	}
 }
+
+func TestARestoreUndoesOnlyTheWritesFromBeforeIt(t *testing.T) {
+	var own ownWrites
+	own.note(1, "before", 900)
+	own.note(1, "since", 851)
+	own.rewind(1, 900, 850)
+	for member, want := range map[string]uint64{"before": 850, "since": 851} {
+		if got := own.version(1, &rank.Query{Member: []byte(member)}); got != want {
+			t.Errorf("%s must be shown version %d, want %d", member, got, want)
+		}
+	}
+}

@@ -146,7 +146,7 @@ func (p *Proxy) readSQL(sub rank.Sub, r *api.Read, floor uint64, snapshot bool) 
 		return err
 	}
 	if r.Source = api.DB; r.Result.Head.Version < floor && floor > r.MinVersion {
-		p.ownWrites.forget(r.Hash()) // SQL has been restored to before those writes
+		p.ownWrites.rewind(r.Hash(), floor, r.Result.Head.Version) // SQL has been restored to before those writes
 	}
 	return nil
 }
