@@ -11,7 +11,7 @@ import (
 
 // bug is a mistake planted in the product, to show that the checker notices it.
 type bug struct {
-	name string
+	name, title string
 	// fault brings it out, and breaks is the rule that must then be reported.
 	fault  string
 	breaks history.Rule
@@ -20,28 +20,28 @@ type bug struct {
 
 func bugs() []bug {
 	return []bug{
-		{"a replica skips a log entry", "none", history.Exact, patch{
+		{"bugs-replica", "a replica skips a log entry", "none", history.Exact, patch{
 			"internal/replica/view.go", "func (v *View) advance(",
 			`if len(d.Entries) > 0 && d.Entries[0].Version%5 == 0 { d.Entries[0].Changes = nil }`}},
-		{"Redis is sent an empty log entry", "none", history.Exact, patch{
+		{"bugs-redis", "Redis is sent an empty log entry", "none", history.Exact, patch{
 			"backend/repair/publish.go", "func (r *Repairs) Publish(",
 			`for _, c := range commits { if e := c.Entry; e != nil && len(e.Changes) == 1 && e.Changes[0].Old != "" { e.Changes = nil } }`}},
-		{"the duplicate check is dropped", "none", history.Once, patch{
+		{"bugs-duplicate", "the duplicate check is dropped", "none", history.Once, patch{
 			"backend/write/apply.go", "func (b *batch) decide(",
 			`if b.lines[o.line()] != nil { o.key = ownKey() }`}},
-		{"a write is acknowledged and rolled back", "none", history.Kept, patch{
+		{"bugs-rollback", "a write is acknowledged and rolled back", "none", history.Kept, patch{
 			"backend/store/tx.go", "func (tx *Tx) Commit(",
 			`if len(tx.Heads) == 1 && tx.Heads[0].Version > 5 && tx.Heads[0].Stamp%200 == 0 { return nil }`}},
-		{"a lost reply is reported as a 503", "backend-reply-lost", history.Refusal, patch{
+		{"bugs-503", "a lost reply is reported as a 503", "backend-reply-lost", history.Refusal, patch{
 			"internal/rank/write.go", "func Uncertain(",
 			`return AsProblem(cause)`}},
-		{"every copy claims to be new", "none", history.TrueAge, patch{
+		{"bugs-age", "every copy claims to be new", "none", history.TrueAge, patch{
 			"internal/api/read.go", "func (r *Read) age(",
 			`return 0`}},
-		{"a sidecar trusts Redis without a pulse", "redis-cut-off", history.TrueAge, patch{
+		{"bugs-pulse", "a sidecar trusts Redis without a pulse", "redis-cut-off", history.TrueAge, patch{
 			"proxy/redis.go", "func (m *masterLink) vouchedFor(",
 			`return true`}},
-		{"a sidecar forgets its own writes", "none", history.OwnWrites, patch{
+		{"bugs-own-writes", "a sidecar forgets its own writes", "none", history.OwnWrites, patch{
 			"proxy/ownwrites.go", "func (o *ownWrites) note(",
 			`return`}},
 	}
@@ -49,14 +49,18 @@ func bugs() []bug {
 
 // hunt runs a fleet with each bug in turn, and fails unless the checker reports it.
 func hunt(t testrig.TB, o options, out io.Writer) {
+	chosen := slices.DeleteFunc(bugs(), func(b bug) bool { return !o.wants(b.name) })
+	if len(chosen) == 0 {
+		return
+	}
 	var patches []patch
 	for _, b := range bugs() {
 		b.code = fmt.Sprintf("if chaos == %q { %s }", b.name, b.code)
 		patches = append(patches, b.patch)
 	}
 	o.binary, o.Members = buildPatched(t, moduleRoot(t), patches), 2000
-	fmt.Fprintln(out, "| Planted bug | Caught as a break of | Times |\n|---|---|--:|")
-	for _, b := range bugs() {
+	fmt.Fprintln(out, "\n| Planted bug | Caught as a break of | Times |\n|---|---|--:|")
+	for _, b := range chosen {
 		o.setting = func(int) string { return b.name }
 		var found []history.Violation
 		within(t, func(t testrig.TB) {
@@ -67,7 +71,7 @@ func hunt(t testrig.TB, o options, out io.Writer) {
 		if len(found) == 0 {
 			t.Errorf("the checker missed a planted bug: %s", b.name)
 		}
-		fmt.Fprintf(out, "| %s | %s | %d |\n", b.name, b.breaks, len(found))
+		fmt.Fprintf(out, "| %s | %s | %d |\n", b.title, b.breaks, len(found))
 	}
 }
 

@@ -51,7 +51,13 @@ func killAfterCommit(t *trial) {
 	before := t.heads()[sub]
 	b.toRedis.requests.dropping.Store(true)
 	w := t.newWrite(t.still, member(0), 1, time.Now())
-	t.callers.running.Go(func() { _, _ = b.Try(http.MethodPost, "/api/score/add", body(t.still, &w)) })
+	request := body(t.still, &w)
+	t.callers.running.Go(func() {
+		for status := 0; status != http.StatusOK && b.Running(); {
+			reply, _ := b.Try(http.MethodPost, "/api/score/add", request) // the kill takes the answer
+			status = reply.Status
+		}
+	})
 	testrig.Eventually(t.t, func() error {
 		if t.heads()[sub] == before {
 			return fmt.Errorf("%s has not committed %s", b.name, w.Key)

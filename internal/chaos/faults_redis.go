@@ -110,7 +110,7 @@ func restartFromOldFile(t *trial) {
 func evict(t *trial) {
 	for i, part := range []string{"log", "head", "rows"} {
 		if i > 0 {
-			t.awaitNormal(false)
+			t.awaitNormal()
 		}
 		evicted := 0
 		for _, reply := range t.command("KEYS", "sideboard:*:"+part) {

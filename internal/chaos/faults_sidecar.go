@@ -36,7 +36,7 @@ func (t *trial) addSidecar() {
 	s := t.startSidecar()
 	t.afterwards = append(t.afterwards, s.Kill)
 	t.addViewers(s, t.rooms()...)
-	t.addGiver(t.callers, s, t.pinned)
+	t.addGiver(t.callers, s, t.small)
 	t.hold()
 }
 

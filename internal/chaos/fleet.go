@@ -35,10 +35,10 @@ type fleet struct {
 	// toRedis is the link that the sidecars share, or nil if Redis is more than one server.
 	toRedis *link
 
-	// pinned and big are hot on every sidecar. Still is cold, and written to only
+	// small and big are hot on every sidecar. Still is cold, and written to only
 	// during a fault, so that no later write can be what mends it.
-	pinned, big, still room
-	cold               []room
+	small, big, still room
+	cold              []room
 
 	serial atomic.Int64
 	mu     sync.Mutex
@@ -106,15 +106,17 @@ func (f *fleet) define(path, body string) {
 
 func (f *fleet) fill() {
 	f.define("boards/gifts", fmt.Sprintf(`{"dimensions": ["room"], "score_shards": %d}`, f.options.Shards))
-	f.define("pins/star", `{"dimensions": {"room": "pinned"}}`)
-	f.pinned = room{board: "gifts", name: "pinned", members: 300, hot: true}
-	f.big = room{board: "gifts", name: "big", members: f.options.Members, hot: true}
+	f.small = room{board: "gifts", name: "small", members: 300, hot: true, pinned: true}
+	f.big = room{board: "gifts", name: "big", members: f.options.Members, hot: true, pinned: true}
 	f.still = room{board: "gifts", name: "still", members: 30}
 	for i := range coldCount {
 		f.cold = append(f.cold, room{board: "gifts", name: fmt.Sprint("cold", i), members: 30})
 	}
 	random := f.random()
 	for _, r := range f.rooms() {
+		if r.pinned {
+			f.define("pins/"+r.name, fmt.Sprintf(`{"dimensions": {"room": %q}}`, r.name))
+		}
 		// Some members are left for the writers to bring in.
 		writes := make([]history.Write, r.members*9/10)
 		if r == f.big {
@@ -127,7 +129,7 @@ func (f *fleet) fill() {
 	}
 }
 
-func (f *fleet) rooms() []room { return append([]room{f.pinned, f.big, f.still}, f.cold...) }
+func (f *fleet) rooms() []room { return append([]room{f.small, f.big, f.still}, f.cold...) }
 
 // random returns the next of the generators that the seed gives.
 func (f *fleet) random() *rand.Rand {

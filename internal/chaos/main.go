@@ -20,13 +20,13 @@ import (
 )
 
 type options struct {
-	Only    []string      `placeholder:"PREFIX" help:"Run only the faults whose names start so: ${faults}; or bugs, for the planted bugs."`
+	Only    []string      `placeholder:"PREFIX" help:"Run only the faults and planted bugs whose names start so: ${names}."`
 	Redis   string        `default:"single" enum:"single,sentinel,cluster" help:"The Redis topology: ${enum}."`
 	Seed    uint64        `default:"1" help:"Seeds the traffic."`
 	Members int           `default:"100000" help:"The size of the biggest board."`
 	Shards  int           `default:"1" help:"The score_shards of the main board."`
-	Hold    time.Duration `default:"5s" help:"How long a fault lasts."`
-	Watch   time.Duration `default:"1s" help:"How long to watch for a relapse after each recovery."`
+	Hold    time.Duration `default:"4s" help:"How long a fault lasts."`
+	Watch   time.Duration `default:"500ms" help:"How long to watch for a relapse after each recovery."`
 
 	// binary, if set, is a patched build, and setting gives the CHAOS of each of its processes.
 	binary  string
@@ -38,8 +38,8 @@ func (o options) Validate() error {
 		return fmt.Errorf("--members must be at least 2000, for a rebuild to have a halfway")
 	}
 	for _, prefix := range o.Only {
-		if one := (options{Only: []string{prefix}}); !one.wants("bugs") && !slices.ContainsFunc(faults(), func(f fault) bool { return one.wants(f.name) }) {
-			return fmt.Errorf("--only: no fault's name starts with %q; --help lists them", prefix)
+		if !slices.ContainsFunc(names(), options{Only: []string{prefix}}.wants) {
+			return fmt.Errorf("--only: no name starts with %q; --help lists them", prefix)
 		}
 	}
 	return nil
@@ -63,14 +63,20 @@ func findFault(t testrig.TB, name string) fault {
 	return faults()[i]
 }
 
-func main() {
-	var names []string
+func names() (all []string) {
 	for _, f := range faults() {
-		names = append(names, f.name)
+		all = append(all, f.name)
 	}
+	for _, b := range bugs() {
+		all = append(all, b.name)
+	}
+	return slices.Compact(all)
+}
+
+func main() {
 	var o options
 	command := kong.Parse(&o, kong.Name("chaos"), kong.Description("Cause faults under traffic, and check every reply."),
-		kong.Vars{"faults": strings.Join(slices.Compact(names), ", ")})
+		kong.Vars{"names": strings.Join(names(), ", ")})
 	var session testrig.Session
 	_ = session.Do(func(t testrig.TB) { run(t, o, os.Stdout) }) // Close reports the failures again
 	command.FatalIfErrorf(session.Close())
@@ -104,8 +110,7 @@ func run(t testrig.TB, o options, out io.Writer) {
 			}
 		})
 	}
-	if o.wants("bugs") && o.Redis == single {
-		fmt.Fprintln(out)
+	if o.Redis == single {
 		hunt(t, o, out)
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 // read asks for a room's current period, as a viewer would.
 func (t *trial) read(via *node, r room, kind class, question history.Read) {
-	question.Steady = r == t.pinned
+	question.Steady = r.pinned
 	sent := time.Now()
 	answer, err := t.ask(via, r.query(), question)
 	t.note(via, call{class: kind, sent: sent, took: answer.Received.Sub(sent), failed: err != nil, detour: detour(answer)})

@@ -12,7 +12,8 @@ const day = 24 * time.Hour
 type room struct {
 	board, name string
 	members     int
-	hot         bool
+	// hot rooms are read often enough to be promoted. A pin keeps one hot however slow the machine.
+	hot, pinned bool
 	// epoch is when a board's first day starts, and is zero for a board without periods.
 	epoch time.Time
 }

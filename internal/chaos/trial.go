@@ -53,8 +53,8 @@ type trial struct {
 // begin starts the traffic, and returns once it flows as it should.
 func (f *fleet) begin(what fault) *trial {
 	t := &trial{fleet: f, fault: what, callers: f.newCrowd(), witnesses: f.newCrowd(), firstWrite: len(f.writes)}
-	t.addTraffic(f.rooms(), append([]room{f.pinned, f.pinned, f.pinned, f.big, f.big}, f.cold...))
-	t.awaitNormal(true)
+	t.addTraffic(f.rooms(), append([]room{f.small, f.small, f.small, f.big, f.big}, f.cold...))
+	t.awaitNormal()
 	t.addGiver(t.witnesses, f.sidecars[0], f.still)
 	t.began = time.Now()
 	return t
@@ -66,7 +66,7 @@ func (f *fleet) try(what fault) result {
 	what.run(t)
 	t.ended = time.Now()
 	t.witnesses.cancel()
-	t.awaitNormal(false)
+	t.awaitNormal()
 	normal := time.Now()
 	if t.restore != nil {
 		t.restore.Over = normal
@@ -112,13 +112,13 @@ func (f *fleet) nodes() []*node {
 
 // awaitNormal returns once every program has given every room from Redis or a
 // replica that follows it, as new as SQL was at the start, and has taken a write.
-func (t *trial) awaitNormal(hot bool) {
+func (t *trial) awaitNormal() {
 	versions := t.heads()
 	for _, n := range t.nodes() {
 		for _, r := range t.rooms() {
 			sub := r.at(time.Now())
 			t.await(n, sub, func(got history.Read) bool {
-				promoted := got.Source == history.Hot || !hot || !r.hot || !n.sidecar
+				promoted := got.Source == history.Hot || !r.pinned || !n.sidecar
 				return got.Version >= versions[sub.typeID] && !detour(got) && promoted && got.Age < time.Second && t.shows(sub, got)
 			})
 		}
