@@ -31,7 +31,7 @@ func bugs() []bug {
 			`if b.lines[o.line()] != nil { o.key = ownKey() }`}},
 		{"bugs-rollback", "a write is acknowledged and rolled back", "none", history.Kept, patch{
 			"backend/store/tx.go", "func (tx *Tx) Commit(",
-			`if len(tx.Heads) == 1 && tx.Heads[0].Version > 5 && tx.Heads[0].Stamp%200 == 0 { return nil }`}},
+			`if len(tx.Heads) > 0 && tx.Heads[0].Version > 10 && tx.Heads[0].Stamp%10 == 0 { return nil }`}},
 		{"bugs-503", "a lost reply is reported as a 503", "backend-reply-lost", history.Refusal, patch{
 			"internal/rank/write.go", "func Uncertain(",
 			`return AsProblem(cause)`}},

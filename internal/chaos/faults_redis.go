@@ -73,7 +73,8 @@ func failOver(t *trial) {
 }
 
 // holdPastPulse lets a fault last long enough for stale data to be caught passing as fresh.
-func (t *trial) holdPastPulse() { time.Sleep(max(t.options.Hold, history.Blind+time.Second)) }
+// The first write that Redis misses takes a second to be acknowledged.
+func (t *trial) holdPastPulse() { time.Sleep(max(t.options.Hold, history.Blind+2*time.Second)) }
 
 func (t *trial) withoutRedis(meanwhile func()) {
 	t.redis.each((*testrig.RedisServer).Kill)
