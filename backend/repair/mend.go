@@ -3,6 +3,7 @@ package repair
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/sideboard/sideboard/internal/chore"
@@ -80,7 +81,7 @@ func (p *pair) catchUpOnce(ctx context.Context, copies []heldCopy) (unfinished [
 	for _, sub := range lost {
 		p.queue.add(suspect{sub: sub})
 	}
-	return unfinished, nil
+	return slices.DeleteFunc(unfinished, func(c heldCopy) bool { return slices.Contains(lost, c.sub) }), nil
 }
 
 // mend makes Redis hold a sub-board, up to date.

@@ -3,6 +3,7 @@ package clustertest
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,6 +55,31 @@ func roomsByMaster(s *site, group *testrig.RedisGroup) []*room {
 	return rooms
 }
 
+// halfMoveLastShard starts to move the slot of the shard whose best member ranks lowest, and
+// takes its log away as an idle minute does. Redis then refuses every script on that shard.
+func halfMoveLastShard(t *testing.T, group *testrig.RedisGroup) (abandon func()) {
+	ctx := t.Context()
+	var holder int
+	var key, lowest string
+	for i, master := range group.Masters {
+		for _, name := range group.Client(master).Keys(ctx, "*}:?:{*:rows").Val() {
+			if best := group.Client(master).ZRange(ctx, name, 0, 0).Val()[0]; best > lowest {
+				holder, key, lowest = i, name, best
+			}
+		}
+	}
+	source, target := group.Client(group.Masters[holder]), group.Client(group.Masters[(holder+1)%len(group.Masters)])
+	must := func(command ...any) {
+		if err := source.Do(ctx, command...).Err(); err != nil {
+			t.Fatalf("%v: %v", command, err)
+		}
+	}
+	slot := source.ClusterKeySlot(ctx, key).Val()
+	must("DEL", strings.TrimSuffix(key, "rows")+"log")
+	must("CLUSTER", "SETSLOT", slot, "MIGRATING", target.Do(ctx, "CLUSTER", "MYID").Val())
+	return func() { must("CLUSTER", "SETSLOT", slot, "STABLE") }
+}
+
 func TestInvalidShardSettingsAreRefusedAtSave(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, testrig.Redis(t).URL)
@@ -97,6 +123,19 @@ func TestCluster(t *testing.T) {
 	t.Log("a failover that loses writes is mended")
 	loseWrites(group, 1, rooms...)
 	awaitRedis(rooms...)
+
+	t.Log("a shard whose slot is left half moved does not let the root's version pass for the newest")
+	abandon := halfMoveLastShard(t, group)
+	sharded.give(200, 300)
+	var top struct {
+		Items []item `json:"items"`
+	}
+	s.sidecar.Get("/api/rank/range?limit=10&rank_id=" + sharded.id).Want(http.StatusOK).Decode(&top)
+	if want := sharded.sorted()[:10]; !slices.Equal(top.Items, want) {
+		t.Errorf("the top is %v, want %v", top.Items, want)
+	}
+	abandon()
+	awaitRedis(sharded)
 
 	t.Log("gifts made during a resharding all reach Redis")
 	resharded := make(chan struct{})

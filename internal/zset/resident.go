@@ -12,8 +12,8 @@ import (
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
-// Heads returns each sub-board's head, or nil for one that is missing. If some
-// are nil only because they are moving, it returns [ErrMoving] as well.
+// Heads returns each sub-board's head, or nil for one that is missing. If some are moving it
+// returns [ErrMoving] as well. Those are nil too, unless it is only a shard that is moving.
 func (s *Store) Heads(ctx context.Context, subs []rank.Sub) (heads []*rank.Head, moving error) {
 	calls := make([]*call, len(subs))
 	for i, sub := range subs {

@@ -53,6 +53,11 @@ func (s *Store) applySharded(ctx context.Context, updates []*Update) {
 		switch {
 		case errors.Is(u.Err, errOtherHistory):
 			u.Err = cmp.Or(s.Drop(ctx, u.Sub), u.Err)
+		case errors.Is(u.Err, ErrMoving):
+			// Followers ask only the root, and would take its version for the newest until the slot has moved.
+			owe := &call{script: s.owe, keys: keys(u.Sub.Ref()), args: []any{u.Entry.Version}}
+			s.run(ctx, owe)
+			u.Err = cmp.Or(owe.reply.Err(), u.Err)
 		case errors.Is(u.Err, ErrMissing) && f.err == nil:
 			_, err := s.Heads(ctx, []rank.Sub{u.Sub})
 			u.Err = cmp.Or(err, u.Err)

@@ -129,6 +129,8 @@ func (s *Store) shardedHead(ctx context.Context, sub rank.Sub, root rank.Head) (
 			disown := &call{script: s.drop, keys: keys(sub.Ref()), args: []any{formatHead(root)}}
 			s.run(ctx, disown)
 			return nil, disown.reply.Err()
+		} else if errors.Is(f.err, ErrMoving) {
+			return &last, f.err
 		} else if f.err != nil {
 			return nil, f.err
 		}

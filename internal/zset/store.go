@@ -33,7 +33,7 @@ type Store struct {
 	lost      atomic.Pointer[error]
 
 	read, fetch, apply, load, head, drop, age *redis.Script
-	probe, applyRoot, loadRoot, turn          *redis.Script
+	probe, applyRoot, loadRoot, owe, turn     *redis.Script
 }
 
 //go:embed lua
@@ -74,6 +74,7 @@ func Open(url string, roots *x509.CertPool) (*Store, error) {
 		probe:     script("find", "probe"),
 		applyRoot: script("root", "apply"),
 		loadRoot:  script("root", "load"),
+		owe:       script("owe"),
 	}
 	if s.routes.Store(&routes{}); address.topology == single {
 		s.reroute([]span{{last: slotCount - 1, addr: address.data.Addr}})

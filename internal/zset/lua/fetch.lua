@@ -2,10 +2,13 @@
 -- ARGV: ttl, the follower's version or -1, where its rows end, how many more it
 -- wants, the size of a first page, the most log to send in bytes.
 -- Returns the head, 1 if the follower must start again, the joined rows, then
--- the entries. Returns nil if missing. A root gives its layout in place of rows.
-local head = redis.call('HGET', hash, 'head')
+-- the entries. Returns nil if missing. A root gives its layout in place of rows,
+-- and counts as missing while it is short of the version that owe.lua noted.
+local head, owed = unpack(redis.call('HMGET', hash, 'head', 'owed'))
 local total = whole(head)
 if not total then return false end
+local held = tonumber(string.match(head, '^%d+'))
+if owed and held < tonumber(owed) then return false end
 touch(ARGV[1], total)
 
 local function page(from, count)
@@ -14,7 +17,7 @@ local function page(from, count)
 end
 
 local version = tonumber(ARGV[2])
-local behind = tonumber(string.match(head, '^%d+')) - version
+local behind = held - version
 if behind < 0 then return {head, 0, ''} end
 if version < 0 or behind > 0 and behind > redis.call('LLEN', log) then
   return {head, 1, page('', ARGV[5])}
