@@ -6,9 +6,7 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
-	"net"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/puzpuzpuz/xsync/v4"
@@ -42,26 +40,6 @@ type redisLink struct {
 	log   *slog.Logger
 	// masters has those of the store's masters that are being polled.
 	masters *xsync.Map[*zset.Node, *masterLink]
-}
-
-// masterLink is one master. Masters share nothing, so a dead one affects only its own sub-boards.
-type masterLink struct {
-	node    *zset.Node
-	breaker *fallback.Breaker
-	lookups *merge.Merger[*zset.Lookup]
-	log     *slog.Logger
-	state   atomic.Pointer[redisState]
-	// answered is when a pipeline of reads last came back.
-	answered atomic.Pointer[time.Time]
-}
-
-// redisState is what the last poll found.
-type redisState struct {
-	revision int64
-	// pulses has, by SQL store, when Redis was last known to have all its commits, by our clock.
-	pulses map[string]time.Time
-	// doubted is when Redis last failed or was seen to have lost something. Only a later pulse counts.
-	doubted time.Time
 }
 
 func newRedisLink(name string, store *zset.Store, log *slog.Logger) *redisLink {
@@ -106,47 +84,6 @@ func (l *redisLink) home(sub rank.Sub) *masterLink {
 	return m
 }
 
-// poll reads the pulses. It is also the breaker's probe.
-func (m *masterLink) poll(ctx context.Context, boards *rank.Catalog) {
-	names := []string{rank.DefaultStore}
-	for _, b := range boards.Boards {
-		if !slices.Contains(names, b.SQLStore) {
-			names = append(names, b.SQLStore)
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
-	defer cancel()
-	last := m.state.Load()
-	next := *last
-	err := m.breaker.Probe(func() error {
-		asked := time.Now() // not after the answer, whose delay would make the pulses seem younger
-		vitals, err := m.node.Vitals(ctx, names...)
-		if err != nil {
-			return fault(err)
-		}
-		next.revision, next.pulses = vitals.Revision, map[string]time.Time{}
-		for i, name := range names {
-			if !vitals.Pulses[i].IsZero() {
-				next.pulses[name] = asked.Add(-max(vitals.Now.Sub(vitals.Pulses[i]), 0))
-			}
-		}
-		return nil
-	})
-	// One slow answer is the breaker's business. A lost connection may be a restart from an old file.
-	if err != nil && !timedOut(err) {
-		next.doubted = time.Now()
-	}
-	if err != nil && !errors.Is(err, fallback.ErrOpen) {
-		m.log.Warn("Redis is not answering", "error", err)
-	}
-	m.state.Store(&next)
-}
-
-func timedOut(err error) bool {
-	timeout, ok := errors.AsType[net.Error](err)
-	return ok && timeout.Timeout()
-}
-
 // vouchedFor reports whether Redis can be taken to be up to date on a sub-board.
 func (l *redisLink) vouchedFor(sub rank.Sub) bool {
 	if l == nil {
@@ -158,12 +95,6 @@ func (l *redisLink) vouchedFor(sub rank.Sub) bool {
 		}
 	}
 	return true
-}
-
-func (m *masterLink) vouchedFor(b *rank.Board) bool {
-	state := m.state.Load()
-	pulse := state.pulses[b.SQLStore]
-	return !m.breaker.Open() && pulse.After(state.doubted) && time.Since(pulse) < zset.PulseLife
 }
 
 // pulse is when Redis was last known to have all of a sub-board's commits, or zero.
@@ -195,28 +126,6 @@ func (l *redisLink) read(sub rank.Sub, q *rank.Query, r *rank.Result) error {
 	return cmp.Or(err, lookup.Err)
 }
 
-func (m *masterLink) readAll(ctx context.Context, store *zset.Store, lookups []*zset.Lookup) {
-	// Time spent queueing behind reads that were answered is our own load, and no
-	// sign of a hung Redis. Giving up then would only move that load to SQL.
-	if deadline, _ := ctx.Deadline(); m.answered.Load().Add(redisTimeout).After(deadline) {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), m.answered.Load().Add(redisTimeout))
-		defer cancel()
-	}
-	err := m.breaker.Do(func() error {
-		store.Read(ctx, lookups)
-		return m.ownFault(lookups[len(lookups)-1].Err)
-	})
-	if now := time.Now(); err == nil {
-		m.answered.Store(&now)
-	}
-	if errors.Is(err, fallback.ErrOpen) {
-		for _, lookup := range lookups {
-			lookup.Err = err
-		}
-	}
-}
-
 // fetch answers followers whose sub-boards have one home. It dates each delta:
 // now, or the last pulse if Redis may have fallen behind since.
 func (l *redisLink) fetch(ctx context.Context, home *masterLink, asks []rank.Ask) (deltas []rank.Delta, errs []error) {
@@ -240,21 +149,4 @@ func (l *redisLink) fetch(ctx context.Context, home *masterLink, asks []rank.Ask
 		}
 	}
 	return deltas, errs
-}
-
-// ownFault is [fault] without the failures of other masters.
-func (m *masterLink) ownFault(err error) error {
-	if failure, ok := errors.AsType[*zset.NodeError](err); ok && failure.Node != m.node {
-		return nil
-	}
-	return fault(err)
-}
-
-// fault leaves out the errors that a healthy Redis gives. A pipeline's last call
-// stands for all of them, since a connection that fails takes the rest with it.
-func fault(err error) error {
-	if errors.Is(err, zset.ErrMissing) || errors.Is(err, zset.ErrDiverged) {
-		return nil
-	}
-	return err
 }

@@ -2,19 +2,16 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"strconv"
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fasthttp"
 
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
-// Limits on a batch of reads.
+// Limits on the reads that come in a body.
 const (
 	MaxReads = 200
 	// MaxBatchRows bounds the rows that a batch may ask for, and so its reply.
@@ -150,103 +147,4 @@ func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
 	}
 	ctx.Response.SwapBody(append(r.render(startReply(ctx, fasthttp.StatusOK), rs.pages), '}'))
 	return nil
-}
-
-func decodeRead(body []byte, into any, options ...json.Options) error {
-	if len(body) > maxReadBytes {
-		return rank.TooBig.At("body", "of a read is over %d KiB: ask for less at a time", maxReadBytes>>10)
-	}
-	return Decode(body, into, options...)
-}
-
-// addBodyArgs reads a JSON object of what could stand in the query string.
-// A list stands for a repeated parameter, and "dimensions" may hold the dimensions.
-func addBodyArgs(args *fasthttp.Args, body []byte) error {
-	var fields struct {
-		Dimensions Dimensions                `json:"dimensions"`
-		Others     map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // the linter does not know this option yet
-	}
-	if err := decodeRead(body, &fields); err != nil {
-		return err
-	}
-	for _, d := range fields.Dimensions.Values {
-		args.Add(d.Name, d.Value)
-	}
-	if at := fields.Dimensions.Timestamp; at != 0 {
-		args.Add("timestamp", at.String())
-	}
-	for name, value := range fields.Others {
-		values := list{value}
-		if value.Kind() == '[' {
-			_ = json.Unmarshal(value, &values) // Decode has found it valid
-		}
-		if err := values.check(name, MaxMembers); err != nil {
-			return err
-		}
-		if name == "item_ids" {
-			name = "item_id"
-		}
-		for _, value := range values {
-			text, ok := scalar(value)
-			if !ok && (name != "timestamp" || value.Kind() != '0') {
-				return rank.Malformed.At(name, "must be a string or an integer")
-			}
-			if value.Kind() != 'n' {
-				args.AddBytesV(name, text)
-			}
-		}
-	}
-	return nil
-}
-
-func (rs *Reads) batch(ctx *fasthttp.RequestCtx) error {
-	var body struct {
-		Reads list `json:"reads"`
-	}
-	err := decodeRead(ctx.PostBody(), &body, jsontext.AllowInvalidUTF8(true))
-	if err = cmp.Or(Only(ctx), err, body.Reads.check("reads", MaxReads)); err != nil {
-		return err
-	}
-	reads, now, rows := make([]*Read, len(body.Reads)), time.Now(), 0
-	for i, url := range body.Reads {
-		r := rs.pool.Get().(*Read)
-		if reads[i], r.err = r, rs.parseEntry(r, url, now); r.err != nil {
-			continue
-		}
-		if rows += r.Query.Limit + 2*r.Query.Around + len(r.Query.Members); rows > MaxBatchRows {
-			r.err = rank.TooBig.At("reads", "ask for over %d rows in all: send this one in another batch", MaxBatchRows)
-		}
-	}
-	var fetching sync.WaitGroup
-	for _, r := range reads {
-		switch {
-		case r.err != nil:
-		case rs.reader.Recall(r):
-			r.err = r.vet()
-		default:
-			fetching.Go(func() { r.err = rs.fetch(r) })
-		}
-	}
-	fetching.Wait()
-	rs.metrics.replyBatch(ctx, len(reads), func(i int) *rank.Problem { return rank.AsProblem(reads[i].err) }, func(b []byte, i int) []byte {
-		r := reads[i]
-		rs.metrics.read(r)
-		b = append(append(r.render(b, rs.pages), `,"served_from":"`...), r.Source.String()...)
-		return append(strconv.AppendInt(append(b, `","age_ms":`...), r.age().Milliseconds(), 10), '}')
-	})
-	for _, r := range reads {
-		rs.end(r)
-	}
-	return nil
-}
-
-func (rs *Reads) parseEntry(r *Read, entry jsontext.Value, now time.Time) error {
-	url, _ := scalar(entry)
-	path, query, _ := bytes.Cut(url, []byte("?"))
-	k, known := kindOf(path)
-	if !known {
-		return rank.Malformed.At("reads", "must hold URLs that start with /api/rank/range, /api/rank/position or /api/rank/members")
-	}
-	r.args.ParseBytes(query)
-	return rs.parse(r, k, now)
 }

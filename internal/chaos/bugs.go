@@ -39,7 +39,7 @@ func bugs() []bug {
 			"internal/api/read.go", "func (r *Read) age(",
 			`return 0`}},
 		{"bugs-pulse", "a sidecar trusts Redis without a pulse", "redis-cut-off", history.TrueAge, patch{
-			"proxy/redis.go", "func (m *masterLink) vouchedFor(",
+			"proxy/master.go", "func (m *masterLink) vouchedFor(",
 			`return true`}},
 		{"bugs-own-writes", "a sidecar forgets its own writes", "none", history.OwnWrites, patch{
 			"proxy/ownwrites.go", "func (o *ownWrites) note(",

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"net"
 	"slices"
 	"time"
 
@@ -161,8 +160,7 @@ func (l *Loader) run(ctx context.Context, calls []*call) error {
 		var again []*call
 		for _, c := range calls {
 			held, err := c.reply.Bool()
-			timeout, _ := errors.AsType[net.Error](err)
-			switch passing := errors.Is(err, ErrMoving) || timeout != nil && timeout.Timeout(); {
+			switch passing := errors.Is(err, ErrMoving) || TimedOut(err); {
 			case passing && time.Since(began) < stepPatience:
 				again = append(again, c)
 			case err != nil:

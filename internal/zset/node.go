@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
@@ -34,6 +35,18 @@ type NodeError struct {
 func (e *NodeError) Error() string { return e.Node.Addr + ": " + e.Err.Error() }
 
 func (e *NodeError) Unwrap() error { return e.Err }
+
+// TimedOut reports whether a master was too slow, as against unreachable or refusing.
+func TimedOut(err error) bool {
+	timeout, ok := errors.AsType[net.Error](err)
+	return ok && timeout.Timeout()
+}
+
+// refusal reports whether an error is Redis's own answer to a command.
+func refusal(err error) bool {
+	_, answered := errors.AsType[redis.Error](err)
+	return answered
+}
 
 func (s *Store) newNode(addr, id string) *Node {
 	n := &Node{Addr: addr, ID: id, store: s, client: connect(s.address.data, addr)}

@@ -74,7 +74,7 @@ func (n *Node) Vouch(ctx context.Context, sqlStore string, at time.Time) error {
 // either of which may have lost writes. It is empty for a server that will not say.
 func (n *Node) Identity(ctx context.Context) (string, error) {
 	info := n.client.InfoMap(ctx, "server")
-	if _, refused := errors.AsType[redis.Error](info.Err()); refused {
+	if refusal(info.Err()) {
 		return "", nil
 	}
 	return info.Item("Server", "run_id"), n.explain(info.Err())

@@ -3,9 +3,7 @@ package zset
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -63,24 +61,14 @@ func (u *Use) add(ctx context.Context, node *redis.Client) error {
 		}
 		time.Sleep(min(time.Since(began), 10*time.Millisecond))
 	}
-	info, err := node.Info(ctx, "memory").Result()
-	if err != nil && !refusal(err) {
+	info := node.InfoMap(ctx, "memory")
+	if err := info.Err(); err != nil && !refusal(err) {
 		return err
 	}
+	used, _ := strconv.ParseInt(info.Item("Memory", "used_memory"), 10, 64)
+	limit, _ := strconv.ParseInt(info.Item("Memory", "maxmemory"), 10, 64)
 	u.Keys += keys
-	u.Bytes += cmp.Or(infoNumber(info, "used_memory"), ours)
-	u.LimitBytes += infoNumber(info, "maxmemory")
+	u.Bytes += cmp.Or(used, ours)
+	u.LimitBytes += limit
 	return nil
-}
-
-func refusal(err error) bool {
-	_, answered := errors.AsType[redis.Error](err)
-	return answered
-}
-
-func infoNumber(info, field string) int64 {
-	_, rest, _ := strings.Cut(info, "\n"+field+":")
-	text, _, _ := strings.Cut(rest, "\r")
-	n, _ := strconv.ParseInt(text, 10, 64)
-	return n
 }

@@ -1,0 +1,43 @@
+package api
+
+import (
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+// ReplyOutcomes answers with a batch reply.
+func (m *Metrics) ReplyOutcomes(ctx *fasthttp.RequestCtx, outcomes []rank.Outcome) {
+	m.replyBatch(ctx, len(outcomes),
+		func(i int) *rank.Problem { return outcomes[i].Problem },
+		func(b []byte, i int) []byte { return AppendReceipt(b, &outcomes[i].Receipt) })
+}
+
+// replyBatch answers with n results, each a problem or else what result writes.
+func (m *Metrics) replyBatch(ctx *fasthttp.RequestCtx, n int, problem func(i int) *rank.Problem, result func(b []byte, i int) []byte) {
+	m.replyLabelled(ctx, n, problem, result, func(b []byte, _ int) []byte { return b })
+}
+
+// replyLabelled is replyBatch with further fields, which label writes, in every result.
+func (m *Metrics) replyLabelled(ctx *fasthttp.RequestCtx, n int, problem func(i int) *rank.Problem, result, label func(b []byte, i int) []byte) {
+	failed, status := 0, fasthttp.StatusOK
+	for i := range n {
+		if p := problem(i); p != nil {
+			m.problem(p)
+			failed, status = failed+1, fasthttp.StatusMultiStatus
+		}
+	}
+	b := append(appendInt(append(startReply(ctx, status), `{"failed":`...), failed), `,"results":[`...)
+	for i := range n {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		if p := problem(i); p != nil {
+			b = AppendProblem(b, p)
+		} else {
+			b = result(b, i)
+		}
+		b = append(label(b[:len(b)-1], i), '}')
+	}
+	ctx.Response.SwapBody(append(b, "]}"...))
+}
