@@ -110,7 +110,7 @@ components:
         | 413 | `too_big` | The request is over a limit |
         | 422 | `outside_window` | The timestamp is outside the board's start and end |
         | 422 | `future_timestamp` | The timestamp is more than five minutes ahead |
-        | 422 | `too_old` | The timestamp is older than `ledger_retention` |
+        | 422 | `too_old` | The timestamp is older than `ledger_retention`, or the key is that of an archived write |
         | 422 | `key_reused` | The key was used for another member, score or dimensions |
         | 422 | `overflow` | The total would pass int64 |
         | 422 | `settled` | The sub-board is settled |

@@ -73,6 +73,11 @@ func TestOldWritesLeaveAndCanNeverCountAgain(t *testing.T) {
 			t.Errorf("a replay got %s", reply.Body)
 		}
 
+		r.Post("/api/score/add", `{"rank_id":"b","idempotency_key":"old","item_id":"ann","score":100}`).Want(http.StatusUnprocessableEntity)
+		r.wantRefundRefused("old", "still counts")
+		r.revoke("refunded")
+		r.wantTop("", "ann=107 bob=51")
+
 		// Balances go to the archive and back with their sub-board, and refunds fold from them.
 		rows := r.dump()
 		r.define(retained)

@@ -3,7 +3,6 @@ package archive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sideboard/sideboard/backend/store"
@@ -109,15 +108,9 @@ func (t *task) insert(ctx context.Context, records []record) error {
 		held := l.held()
 		var missing []store.Line
 		for _, line := range rows.lines {
-			other, taken := held[line.ID]
-			if taken && other == line {
-				continue
+			if _, stayed := held[line.ID]; !stayed {
+				missing = append(missing, line)
 			}
-			if taken {
-				// A later write has used the key. This one still counts, under a key that nobody can send.
-				line.ID.Key = store.Key{Source: store.OwnSource, Key: fmt.Sprintf("%x:%d:%s", t.id, line.Seq, line.Member.ItemID)}
-			}
-			missing = append(missing, line)
 		}
 		l.SaveMembers(rows.members)
 		l.SaveBalances(rows.balances)

@@ -60,6 +60,7 @@ func TestASubBoardLeavesAndComesBackExactly(t *testing.T) {
 
 		r.Delete("/admin/boards/b").Want(204)
 		r.awaitCount("archives", 0)
+		r.awaitCount("spent_keys", 0)
 	})
 }
 
@@ -167,11 +168,11 @@ func TestARestoredSubBoardObeysTheBansAndRefundsItMissed(t *testing.T) {
 
 		r.Put("/admin/boards/b/bans/ann", "").Want(200)
 		r.Delete("/admin/boards/b/bans/bob").Want(204)
-		r.revoke("extra")
-		r.add("di", "someone else", 1, time.Now().Unix()+240).Want(200) // the key is free again
+		r.wantRefundRefused("extra", "sideboard restore")
+		r.add("di", "di", 10, time.Now().Unix()+240).Want(http.StatusUnprocessableEntity) // a replay, in another period
 		r.restoreApril()
 		r.wantTop(onApril, "bob=30 cy=20 di=10")
-		r.awaitCount("ledger WHERE board <> 0", 6)
+		r.awaitCount("ledger WHERE board <> 0", 5)
 	})
 }
 

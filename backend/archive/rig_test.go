@@ -101,9 +101,23 @@ func (r *rig) fill(writes int) {
 	}
 }
 
+func (r *rig) refund(key string) string {
+	r.t.Helper()
+	return r.Post("/api/score/revoke", fmt.Sprintf(`{"idempotency_key":%q}`, key)).Want(200).Body
+}
+
 func (r *rig) revoke(key string) {
 	r.t.Helper()
-	r.Post("/api/score/revoke", fmt.Sprintf(`{"idempotency_key":%q}`, key)).Want(200)
+	if body := r.refund(key); !strings.Contains(body, `"refused":[]`) {
+		r.t.Fatalf("the refund was refused: %s", body)
+	}
+}
+
+func (r *rig) wantRefundRefused(key, reason string) {
+	r.t.Helper()
+	if body := r.refund(key); !strings.Contains(body, `"refused":[{"rank_id":"b"`) || !strings.Contains(body, reason) {
+		r.t.Errorf("the refund does not say that the write stays: %s", body)
+	}
 }
 
 // top lists a sub-board as id=score.

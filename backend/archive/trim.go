@@ -15,7 +15,7 @@ import (
 const trimsPerRetention = 10
 
 // age is the later of when a write happened and when it came. Both must be past the retention: the first so
-// that a replay is refused, and the second so that a retry with a new timestamp is still known.
+// that a replay is refused, and the second so that a retry is still answered as a duplicate.
 func age(l *store.Line) rank.Time { return max(l.Time, l.RecordedAt) }
 
 // trim archives a sub-board's old writes. It takes only the start of each member's lines, since
@@ -118,7 +118,7 @@ func (t *task) fold(ctx context.Context, l *locked, lines []store.Line) (fewer i
 		}
 	}
 	l.SaveBalances(slices.Collect(maps.Values(balances)))
-	l.DeleteLines(board.UID, keysOf(lines))
+	l.DeleteLines(lines)
 	fewer = int64(len(lines) - (len(balances) - had))
 	l.head.LedgerRows -= fewer
 	l.head.Touch(0) // a change, but no write to count a retention from

@@ -65,6 +65,7 @@ func saveBoard(ctx context.Context, f *store.Fence, next *rank.Board) (Saved, er
 	}
 	board := *next
 	board.UID = 1 + rand.Int64N(math.MaxInt64)
+	board.Archiving = next.Kept > 0 || next.LedgerKept > 0 || held != nil && held.Archiving
 	saved := Saved{Board: &board, Created: held == nil}
 	if held == nil {
 		return saved, f.SaveBoard(board.Record)

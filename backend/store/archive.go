@@ -78,9 +78,12 @@ func (p *Pool) BalancesAfter(ctx context.Context, after MemberID, limit int) (ba
 
 // LinesAfter lists a sub-board's ledger by member and seq, from the line after one.
 func (p *Pool) LinesAfter(ctx context.Context, after MemberID, seq int64, limit int) (lines []Line, err error) {
-	args := append(after.appendArgs(nil), []byte(after.ItemID), seq, limit)
-	err = p.run(ctx, list("lines_after", args, &lines, scanLine))
+	err = p.run(ctx, linesAfter(after, seq, limit, &lines))
 	return lines, err
+}
+
+func linesAfter(after MemberID, seq int64, limit int, dst *[]Line) step {
+	return list("lines_after", append(after.appendArgs(nil), []byte(after.ItemID), seq, limit), dst, scanLine)
 }
 
 func balances(ids []MemberID, dst map[MemberID]Member) step {
@@ -109,14 +112,14 @@ func (tx *Tx) SaveBalances(balances []Member) {
 	tx.later(do("save_balances", argsOf(balances, (*Member).appendArgs)...))
 }
 
-// DeleteLines takes a board's lines out of the ledger.
-func (tx *Tx) DeleteLines(board int64, keys []Key) {
-	tx.later(do("delete_lines", append([]any{board}, argsOf(keys, (*Key).appendArgs)...)...))
-}
-
 // Shed deletes up to limit of a sub-board's rows from each table, and reports whether any remain.
 func (tx *Tx) Shed(ctx context.Context, sub SubID, limit int) (more bool, err error) {
-	for _, name := range []string{"shed_members", "shed_balances", "shed_ledger"} {
+	var lines []Line
+	if err := tx.run(ctx, linesAfter(MemberID{Sub: sub}, 0, limit, &lines)); err != nil {
+		return false, err
+	}
+	tx.DeleteLines(lines)
+	for _, name := range []string{"shed_members", "shed_balances"} {
 		tx.later(do(name, sub[:], limit))
 	}
 	err = tx.run(ctx, get("has_rows", []any{sub[:], sub[:], sub[:]}, &more))

@@ -22,7 +22,7 @@ func (db *DB) Purge(ctx context.Context, subs []SubID) error {
 
 // Forget deletes the last traces of a retired board whose sub-boards are purged.
 func (db *DB) Forget(ctx context.Context, board int64) error {
-	return db.drain(ctx, do("purge_bans", board), do("purge_board", board))
+	return db.drain(ctx, do("purge_bans", board), do("purge_spent_keys", board), do("purge_board", board))
 }
 
 // TrimLog deletes the change log's entries from a while ago and before.

@@ -18,6 +18,7 @@ var ErrUncertain = errors.New("the database did not confirm the commit")
 type Needs struct {
 	Subs    []SubID
 	Keys    []Key
+	Spent   []SpentID
 	Members []MemberID
 	Bans    []BanID
 }
@@ -29,6 +30,7 @@ type Tx struct {
 	// These are the needed rows that exist.
 	Heads   []Head
 	Lines   []Line
+	Spent   []Spent
 	Members []Member
 	Bans    []BanID
 
@@ -48,6 +50,7 @@ func (db *DB) Begin(ctx context.Context, needs Needs) (*Tx, error) {
 		get("share_catalog", nil, &tx.Revision),
 		list("lock_heads", argsOf(needs.Subs, (*SubID).appendArgs), &tx.Heads, scanHead),
 		list("lines_by_key", argsOf(needs.Keys, (*Key).appendArgs), &tx.Lines, scanLine),
+		listSpent(needs.Spent, &tx.Spent), // after the lines, which may be leaving meanwhile
 		list("members", argsOf(needs.Members, (*MemberID).appendArgs), &tx.Members, scanMember),
 		list("banned", argsOf(needs.Bans, (*BanID).appendArgs), &tx.Bans, func(rows *sql.Rows) (id BanID, err error) {
 			err = rows.Scan(&id.Board, &id.ItemID)

@@ -19,6 +19,7 @@ type batch struct {
 	members map[store.MemberID]*member
 	lines   map[store.LineID]*store.Line
 	banned  map[store.BanID]bool
+	spent   map[store.SpentID]bool
 	// added is the new lines, in order.
 	added []*store.Line
 }
@@ -62,6 +63,10 @@ func (b *batch) load(tx *store.Tx, subs map[store.SubID]rank.Sub) {
 	for _, id := range tx.Bans {
 		b.banned[id] = true
 	}
+	b.spent = make(map[store.SpentID]bool, len(tx.Spent))
+	for _, s := range tx.Spent {
+		b.spent[s.ID] = true
+	}
 }
 
 // survey reports whether the batch holds all that its operations need. If not,
@@ -74,6 +79,8 @@ func (b *batch) survey() (absent []store.Head, complete bool) {
 			if sub, err := o.repeats(line); err == nil && sub.TypeID != o.sub.TypeID && o.original == nil {
 				o.original, complete = &sub, false
 			}
+		} else if len(b.spent) > 0 && b.spent[o.line().SpentID()] && o.action == score {
+			o.refusal = rank.TooOld.At("idempotency_key", "%q was used on board %s by a write that is now archived, so it does not count again", o.key.Key, o.sub.Board.ID)
 		} else if b.subs[o.id] == nil && o.refusal == nil {
 			absent, complete = append(absent, store.NewHead(o.sub)), false
 		}

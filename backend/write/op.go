@@ -102,6 +102,9 @@ func (o *op) addNeeds(needs *store.Needs, subs map[store.SubID]rank.Sub) {
 	if o.key.Key != "" {
 		needs.Keys = append(needs.Keys, o.key)
 	}
+	if o.action == score && o.sub.Board.Archiving {
+		needs.Spent = append(needs.Spent, o.line().SpentID())
+	}
 }
 
 func (o *op) line() store.LineID { return store.LineID{Key: o.key, Board: o.sub.Board.UID} }

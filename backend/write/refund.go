@@ -67,7 +67,11 @@ func (f *fold) advance(ctx context.Context, from ledger, o *op, m store.Member) 
 func (b *batch) refund(ctx context.Context, o *op) error {
 	s, line := b.subs[o.id], b.lines[o.line()]
 	if line == nil {
-		o.fail(rank.Gone(o.sub))
+		o.fail(unrefundable(o.sub, s.head.Flags))
+		return nil
+	}
+	if o.member == "" { // a restore has brought the line back since it was looked for
+		o.fail(rank.Unavailable.New("sub-board %q of board %s is being restored; try again shortly", o.sub.TypeID, o.sub.Board.ID))
 		return nil
 	}
 	m := b.member(s, o.member)

@@ -70,8 +70,12 @@ func (w *Writer) mark(ctx context.Context, sqlStore string, key store.Key) ([]*o
 	if err != nil {
 		return nil, err
 	}
+	archived, err := w.archivedLines(ctx, sqlStore, key, lines)
+	if err != nil {
+		return nil, rank.Uncertain(key.Key, err)
+	}
 	var ops []*op
-	for _, line := range lines {
+	for _, line := range append(lines, archived...) {
 		heads, err := db.Chores.HeadsByID(ctx, []store.SubID{line.Member.Sub})
 		if err != nil {
 			return nil, err
@@ -88,4 +92,37 @@ func (w *Writer) mark(ctx context.Context, sqlStore string, key store.Key) ([]*o
 		ops = append(ops, &op{action: refund, sub: sub, member: line.Member.ItemID, key: key})
 	}
 	return ops, nil
+}
+
+// archivedLines stands in for the lines under a key that have left the ledger unrefunded. They name no
+// member, and their refunds fail, which tells the caller where the write still counts.
+func (w *Writer) archivedLines(ctx context.Context, sqlStore string, key store.Key, held []store.Line) ([]store.Line, error) {
+	if err := w.catalog.Reload(sqlStore); err != nil {
+		return nil, err
+	}
+	boards, _ := w.catalog.Of(sqlStore)
+	var ids []store.SpentID
+	for _, b := range boards.Boards {
+		id := store.LineID{Key: key, Board: b.UID}
+		if b.Archiving && !slices.ContainsFunc(held, func(l store.Line) bool { return l.ID == id }) {
+			ids = append(ids, id.SpentID())
+		}
+	}
+	spent, err := w.dbs[sqlStore].Chores.Spent(ctx, ids)
+	var lines []store.Line
+	for _, s := range spent {
+		if !s.Revoked {
+			lines = append(lines, store.Line{Member: store.MemberID{Sub: s.Sub}})
+		}
+	}
+	return lines, err
+}
+
+// unrefundable is the problem with a refund whose line has left the ledger.
+func unrefundable(sub rank.Sub, flags rank.Flags) error {
+	if flags&rank.FlagArchived != 0 {
+		return rank.Gone(sub)
+	}
+	return rank.Archived.New("ledger_retention has archived the write, so it still counts in sub-board %q of board %s: correct the member's score instead",
+		sub.TypeID, sub.Board.ID)
 }

@@ -24,6 +24,8 @@ type Record struct {
 	UID int64 `json:"uid"`
 	// Banning is whether the board has ever had a ban, so writers must look for one.
 	Banning bool `json:"banning,omitzero"`
+	// Archiving is whether the board has ever had a retention, so writers must look for spent keys.
+	Archiving bool `json:"archiving,omitzero"`
 	Definition
 }
 

@@ -56,10 +56,11 @@ DELETE FROM balances WHERE sub = ? LIMIT ?
 -- name: shed_balances sqlite
 DELETE FROM balances WHERE (sub, item_id) IN (SELECT sub, item_id FROM balances WHERE sub = ? LIMIT ?)
 
--- name: shed_ledger mysql
-DELETE FROM ledger WHERE sub = ? LIMIT ?
--- name: shed_ledger sqlite
-DELETE FROM ledger WHERE (source, idem_key, board) IN (SELECT source, idem_key, board FROM ledger WHERE sub = ? LIMIT ?)
+-- name: spent_keys
+SELECT board, digest, sub, revoked FROM spent_keys $by_key WHERE (board, digest) IN $pairs
+
+-- name: save_spent_keys
+REPLACE INTO spent_keys (board, digest, sub, revoked) VALUES {(?,?,?,?)}
 
 -- name: has_rows
 SELECT EXISTS (SELECT 1 FROM members WHERE sub = ?) OR EXISTS (SELECT 1 FROM balances WHERE sub = ?)

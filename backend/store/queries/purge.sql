@@ -29,6 +29,11 @@ DELETE FROM bans WHERE board = ? LIMIT 1000
 -- name: purge_bans sqlite
 DELETE FROM bans WHERE (board, item_id) IN (SELECT board, item_id FROM bans WHERE board = ? LIMIT 1000)
 
+-- name: purge_spent_keys mysql
+DELETE FROM spent_keys WHERE board = ? LIMIT 1000
+-- name: purge_spent_keys sqlite
+DELETE FROM spent_keys WHERE (board, digest) IN (SELECT board, digest FROM spent_keys WHERE board = ? LIMIT 1000)
+
 -- name: purge_board
 DELETE FROM boards WHERE uid = ? AND rank_id IS NULL
 

@@ -117,6 +117,16 @@ CREATE TABLE IF NOT EXISTS balances (
   PRIMARY KEY (sub, item_id)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
+-- The keys of archived lines, so that none counts again. digest is a hash of
+-- source and idem_key.
+CREATE TABLE IF NOT EXISTS spent_keys (
+  board   BIGINT     NOT NULL,
+  digest  BINARY(16) NOT NULL,
+  sub     BINARY(16) NOT NULL,
+  revoked BOOLEAN    NOT NULL,
+  PRIMARY KEY (board, digest)
+) ENGINE = InnoDB;
+
 -- How far a sub-board has gone on its way to the archive, or back.
 CREATE TABLE IF NOT EXISTS archives (
   sub       BINARY(16)     NOT NULL PRIMARY KEY,

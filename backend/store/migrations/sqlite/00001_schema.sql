@@ -45,6 +45,11 @@ CREATE TABLE balances (
   PRIMARY KEY (sub, item_id)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE spent_keys (
+  board INTEGER, digest BLOB, sub BLOB NOT NULL, revoked INTEGER NOT NULL,
+  PRIMARY KEY (board, digest)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE archives (
   sub BLOB PRIMARY KEY, stage INTEGER NOT NULL, file BLOB NOT NULL,
   next_part INTEGER NOT NULL, next_row INTEGER NOT NULL, resume_at INTEGER NOT NULL
