@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -101,9 +102,9 @@ func describeConsumers(p *page, consumers []status.Consumer) {
 		if consumer.Lag != nil {
 			lag = humanize.Comma(*consumer.Lag)
 		}
-		rows = append(rows, []string{consumer.Broker, string(consumer.State), lag})
+		rows = append(rows, []string{consumer.Broker, string(consumer.State), lag, cmp.Or(consumer.Error, "-")})
 	}
-	p.table([]string{"CONSUMER", "STATE", "LAG"}, rows)
+	p.table([]string{"CONSUMER", "STATE", "LAG", "CAUSE"}, rows)
 }
 
 func describeBoardUse(p *page, boards []status.BoardUse) {

@@ -81,6 +81,7 @@ func TestADamagedRowIsRefusedByItsLine(t *testing.T) {
 	for row, want := range map[string]string{
 		"7.65612E+16,1":                 "item_id 7.65612E+16 looks rewritten",
 		`"7,65612E+16",1`:               "looks rewritten",
+		"Ren\xe9,1":                     `save the file again as "CSV UTF-8"`,
 		"1E+17,1":                       "looks rewritten",
 		"110000653.0,1":                 "looks rewritten",
 		`"110,000,653",1`:               "looks rewritten",

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,6 +15,9 @@ import (
 
 // parseText reads an id, a dimension's value or a key.
 func parseText(column, cell string) (string, error) {
+	if !utf8.ValidString(cell) {
+		return "", fmt.Errorf(`%s must be UTF-8: save the file again as "CSV UTF-8"`, column)
+	}
 	text, guarded := unguard(cell)
 	if !guarded && isReformatted(text) {
 		return "", fmt.Errorf("%s %s looks rewritten by a spreadsheet: export the column again as text, or if it is right, write '%s",
