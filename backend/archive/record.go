@@ -23,6 +23,7 @@ type memberRecord struct {
 	Meta     string `json:"meta,omitzero"`
 	MetaTime int64  `json:"meta_time_us,omitzero"`
 	Writes   int64  `json:"writes"`
+	Refunds  int64  `json:"refunds,omitzero"`
 	Moved    bool   `json:"moved,omitzero"`
 	Absent   bool   `json:"absent,omitzero"`
 	Banned   bool   `json:"banned,omitzero"`
@@ -64,7 +65,7 @@ func recordOfHead(h *store.Head) *headRecord {
 func recordOfBalance(m store.Member) record {
 	return record{Balance: memberRecord{
 		ItemID: m.ID.ItemID, Score: m.Score, Subscore: m.Subscore, Time: int64(m.Time), Meta: m.Meta, MetaTime: int64(m.MetaTime),
-		Writes: m.Postings, Moved: m.Moved, Absent: !m.Present,
+		Writes: m.Postings, Refunds: m.Refunds, Moved: m.Moved, Absent: !m.Present,
 	}}
 }
 
@@ -115,6 +116,7 @@ func (r *memberRecord) row(sub store.SubID) store.Member {
 	return store.Member{
 		ID:       store.MemberID{Sub: sub, ItemID: r.ItemID},
 		Postings: r.Writes,
+		Refunds:  r.Refunds,
 		Standing: rank.Standing{
 			Present: !r.Absent, Moved: r.Moved, Score: r.Score, Subscore: r.Subscore,
 			Time: rank.Time(r.Time), Meta: r.Meta, MetaTime: rank.Time(r.MetaTime),
