@@ -108,11 +108,16 @@ func laggard(e *rank.Entry, shards []*call) (last *rank.Head, err error) {
 	return last, err
 }
 
-// rankSharded finds the ranks that updates ask for. It leaves out any that it cannot.
+// rankSharded finds the ranks that updates ask for, each at its own head even if the
+// root has moved on since. It leaves out any that it cannot.
 func (s *Store) rankSharded(ctx context.Context, updates []*Update) {
 	views := make([]*view, len(updates))
+	var unopened []*view
 	for i, u := range updates {
 		views[i] = &view{sub: u.Sub, answer: func(v *view) {
+			if v.head.Cursor != u.Head.Cursor {
+				return
+			}
 			u.Ranks = make([]int, len(u.Rows))
 			for j, row := range u.Rows {
 				if u.Sub.Board.RankStyle == rank.Competition {
@@ -122,7 +127,12 @@ func (s *Store) rankSharded(ctx context.Context, updates []*Update) {
 				}
 			}
 		}}
+		if e := u.Entry; e != nil && e.Cursor == u.Head.Cursor {
+			views[i].begin(e.Head, e.Sharding.Layout)
+		} else {
+			unopened = append(unopened, views[i])
+		}
 	}
-	s.open(ctx, views)
+	s.open(ctx, unopened)
 	s.resolve(ctx, views)
 }

@@ -178,6 +178,19 @@ func TestShardsGiveOneVersionWhileCommitsAreUnderWay(t *testing.T) {
 	}
 }
 
+func TestAWritesRankIsOfItsOwnVersion(t *testing.T) {
+	l := newLedger(t, rank.Ordinal)
+	u := l.apply(l.commit(300))
+	u.Rows = l.rows
+	l.apply(l.commit(300))
+	l.store.rankSharded(t.Context(), []*Update{u})
+	for i := range u.Rows {
+		if len(u.Ranks) != len(u.Rows) || u.Ranks[i] != i+1 {
+			t.Fatalf("the ranks of all the rows in order are %v", u.Ranks)
+		}
+	}
+}
+
 // pipelines counts round trips.
 type pipelines struct{ count int }
 
