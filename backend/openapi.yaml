@@ -177,7 +177,7 @@ components:
         cache_ttl: {type: string, default: 24h}
         redis_store: {type: string, default: default}
         sql_store: {type: string, default: default}
-        score_shards: {type: integer, minimum: 1, default: 1}
+        score_shards: {type: integer, minimum: 1, maximum: 256, default: 1}
     SubBoard:
       type: object
       required: [type_id, period_start, period_end, dimensions, version, total, final, archived]
