@@ -77,10 +77,11 @@ func (p *Proxy) mustSync(e *cache.Entry, r *api.Read) bool {
 	if v == nil {
 		return false
 	}
+	outdated := v.Checked.Before(*p.relayed.Load())
 	if r.Now.Sub(v.Checked) > 2*p.options.Refresh {
-		return e.Dozing() && !e.Failing()
+		return (outdated || e.Dozing()) && !e.Failing()
 	}
-	return v.Checked.Before(*p.relayed.Load())
+	return outdated
 }
 
 func (p *Proxy) sync(e *cache.Entry, r *api.Read) error {

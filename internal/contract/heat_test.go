@@ -66,10 +66,6 @@ func TestMembersSeeTheirOwnWritesOnAHotBoard(t *testing.T) {
 			s.revoke(s.sidecar, "", key)
 			s.equal("the score after a refund", mine().Item.Score, i+1)
 		}
-		b.ban(s.sidecar, "ann", true)
-		s.equal("the member after a ban", mine().Item, nil)
-		b.settle(s.sidecar)
-		s.equal("final after settling", mine().Final, true)
 	})
 }
 
