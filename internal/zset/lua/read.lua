@@ -12,21 +12,27 @@ local total = whole(head)
 if not total then return false end
 touch(ARGV[1], total)
 
+-- Returns a member's index or -1, and their row if it is known already. A row
+-- with no meta is its own key, which Redis ranks in one descent.
 local function locate(at)
   local prefix = prefixOf(ARGV[at], ARGV[at + 1])
-  return prefix and before(prefix .. sub(ARGV[at + 1], 2, -2)) or -1
+  if not prefix then return -1 end
+  local key = prefix .. sub(ARGV[at + 1], 2, -2)
+  local index = call('ZRANK', rows, key)
+  if index then return index, key end
+  return before(key)
 end
 
 local reply, n = {head}, 1
 
-local function run(from, count)
+local function run(from, count, known)
   if count == 0 or from < 0 or from >= total then
     n = n + 1
     reply[n] = ''
     return
   end
   -- Redis would print a number as a double, which takes longer than the lookup.
-  local found, better = call('ZRANGE', rows, format('%d', from), format('%d', from + count - 1)), 0
+  local found, better = known and {known} or call('ZRANGE', rows, format('%d', from), format('%d', from + count - 1)), 0
   if ARGV[2] == '1' then
     local mark = string.byte(found[1])
     better = before(sub(found[1], 1, mark < 64 and 64 - mark or mark - 63))
@@ -45,7 +51,10 @@ while ARGV[at] do
   run(tonumber(ARGV[at]), tonumber(ARGV[at + 1]))
   run(math.max(math.min(centre - reach, total - 2 * reach - 1), 0), centre < 0 and 0 or 2 * reach + 1)
   if reach == 0 then
-    for member = members, following - 1, 2 do run(locate(member), 1) end
+    for member = members, following - 1, 2 do
+      local index, row = locate(member)
+      run(index, 1, row)
+    end
   end
   at = following
 end
