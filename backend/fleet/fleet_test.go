@@ -151,6 +151,7 @@ func TestWithoutSQLAnotherBackendsSidecarsAreNotCalledSilent(t *testing.T) {
 
 func TestALargeFleetReportsMoreSlowlyAndCostsSQLLess(t *testing.T) {
 	withBackends(t, func(t *testing.T, a, _ *fleet.Fleet, sql *table) {
+		time.Sleep(time.Second / 2) // between two exchanges, so that none sees part of the fleet
 		var receipt status.Receipt
 		for i := range 1000 {
 			receipt = a.Receive(pod(fmt.Sprint("room-", i)))
