@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/sideboard/sideboard/internal/api"
@@ -78,5 +79,6 @@ func (c *proxyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	debug.FreeOSMemory() // start-up leaves megabytes that an idle sidecar would never collect
 	return sidecar.Run(ctx, server)
 }

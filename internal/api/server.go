@@ -26,7 +26,7 @@ const (
 	idleTimeout  = 5 * time.Minute
 	drainTimeout = 15 * time.Second
 	// ProgramBytes is the memory that a process takes before it has any work.
-	ProgramBytes = 32 << 20
+	ProgramBytes = 40 << 20
 	// bytesPerConnection is the share of the rest of the budget that allows one more connection.
 	bytesPerConnection = 128 << 10
 )
@@ -138,6 +138,7 @@ func (s *Server) server(router *Router, l listener) *fasthttp.Server {
 		ReadTimeout:                  readTimeout,
 		WriteTimeout:                 writeTimeout,
 		IdleTimeout:                  idleTimeout,
+		LazyRequestTime:              true,
 		CloseOnShutdown:              true,
 		KeepHijackedConns:            true,
 		DisablePreParseMultipartForm: true,

@@ -193,7 +193,7 @@ func TestOverloadTenTimesTheWriteCapacity(t *testing.T) {
 }
 
 func TestOverloadStaysInsideItsMemory(t *testing.T) {
-	const members, scanned = 300_000, 1_000_000 // the board alone would take 16 of the replicas' 13 MiB
+	const members, scanned = 300_000, 1_000_000 // the board alone would take 16 of the replicas' 10 MiB
 	s := newSite(t, "--memory", "64MiB")
 	s.fill(members, func(i int) (int, int) { return 1, i })
 	s.fill(1000, func(i int) (int, int) { return 0, i })

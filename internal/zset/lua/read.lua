@@ -12,13 +12,13 @@ local total = whole(head)
 if not total then return false end
 touch(ARGV[1], total)
 
--- Returns a member's index or -1, and their row if it is known already. A row
--- with no meta is its own key, which Redis ranks in one descent.
-local function locate(at)
+-- Returns a member's index or -1. If only their own row is wanted, it returns that
+-- too where it can: a row with no meta is its own key, and needs no second descent.
+local function locate(at, alone)
   local prefix = prefixOf(ARGV[at], ARGV[at + 1])
   if not prefix then return -1 end
   local key = prefix .. sub(ARGV[at + 1], 2, -2)
-  local index = call('ZRANK', rows, key)
+  local index = alone and call('ZRANK', rows, key)
   if index then return index, key end
   return before(key)
 end
@@ -52,7 +52,7 @@ while ARGV[at] do
   run(math.max(math.min(centre - reach, total - 2 * reach - 1), 0), centre < 0 and 0 or 2 * reach + 1)
   if reach == 0 then
     for member = members, following - 1, 2 do
-      local index, row = locate(member)
+      local index, row = locate(member, true)
       run(index, 1, row)
     end
   end
