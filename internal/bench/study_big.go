@@ -41,7 +41,8 @@ func bigBoard(l *lab, board *workload.Board) []report.Figure {
 		var slowest time.Duration
 		var command []string
 		for _, entry := range log {
-			if entry.Duration > slowest {
+			// Emptying a long log is slow, and is the benchmark's own doing.
+			if entry.Duration > slowest && entry.Args[0] != "slowlog" {
 				slowest, command = entry.Duration, entry.Args
 			}
 		}
