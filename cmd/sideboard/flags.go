@@ -38,10 +38,12 @@ type processFlags struct {
 
 // start makes the settings that hold for the whole process, and returns its logger and metrics.
 func (f *processFlags) start() (*slog.Logger, *prometheus.Registry) {
-	// The collector runs seldom while the heap is small, and as often as it must
-	// near the limit, which leaves room for the program's own pages.
+	// The collector runs seldom while the heap is small, and as often as it must near
+	// the limit. A limit below what is live makes it thrash and then give up, so this
+	// one counts on the kernel dropping some of the binary's pages if it has to.
+	const binaryPages = 24 << 20
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(f.Memory) - api.ProgramBytes)
+		debug.SetMemoryLimit(int64(f.Memory) - binaryPages)
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
