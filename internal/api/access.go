@@ -77,10 +77,10 @@ func refuseOtherSites(ctx *fasthttp.RequestCtx, l *listener) error {
 	if !usual && !IsLoopback(string(host)) {
 		return rank.Forbidden.At("Host", "must be localhost or a loopback address on a listener that asks for no token")
 	}
-	if site := header.Peek("Sec-Fetch-Site"); len(site) > 0 && string(site) != "same-origin" && string(site) != "none" {
+	if site := header.PeekCanonical([]byte("Sec-Fetch-Site")); len(site) > 0 && string(site) != "same-origin" && string(site) != "none" {
 		return rank.Forbidden.At("Sec-Fetch-Site", "shows a page on another site, which may not use this listener")
 	}
-	if origin := header.Peek("Origin"); len(origin) > 0 {
+	if origin := header.PeekCanonical([]byte("Origin")); len(origin) > 0 {
 		if _, originHost, _ := bytes.Cut(origin, []byte("://")); !bytes.EqualFold(originHost, host) {
 			return rank.Forbidden.At("Origin", "shows a page on another site, which may not use this listener")
 		}

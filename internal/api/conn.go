@@ -22,7 +22,7 @@ func (l lazyListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &lazyConn{Conn: conn}, nil
+	return &lazyConn{Conn: direct(conn)}, nil
 }
 
 // lazyConn's deadline takes effect at the next read or write, so it cannot
