@@ -77,6 +77,7 @@ func (c *backendCommand) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	releaseStartUp()
 	return backend.New(options).Run(ctx, server)
 }
 

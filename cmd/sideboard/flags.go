@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/redis/go-redis/v9"
-	"github.com/valyala/fasthttp"
 
 	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/chore"
@@ -38,17 +36,7 @@ type processFlags struct {
 
 // start makes the settings that hold for the whole process, and returns its logger and metrics.
 func (f *processFlags) start() (*slog.Logger, *prometheus.Registry) {
-	// The collector runs seldom while the heap is small, and as often as it must near
-	// the limit. A limit below what is live makes it thrash and then give up, so this
-	// one counts on the kernel dropping some of the binary's pages if it has to.
-	const binaryPages = 24 << 20
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(f.Memory) - binaryPages)
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
-	}
-	fasthttp.SetBodySizePoolLimit(api.SmallBody, api.SmallBody)
+	limitMemory(int(f.Memory))
 
 	options := &slog.HandlerOptions{Level: f.LogLevel}
 	var handler slog.Handler = slog.NewTextHandler(os.Stderr, options)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/sideboard/sideboard/internal/api"
@@ -79,6 +78,6 @@ func (c *proxyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	debug.FreeOSMemory() // start-up leaves megabytes that an idle sidecar would never collect
+	releaseStartUp()
 	return sidecar.Run(ctx, server)
 }
