@@ -42,10 +42,10 @@ func (w *Writer) FinishBan(ctx context.Context, board *rank.Board, ban store.Ban
 			return err
 		}
 		var ids []store.MemberID
-		typeIDs := map[store.SubID]string{}
+		subs := map[store.SubID]rank.Sub{}
 		for _, head := range heads {
 			if head.Flags&(rank.FlagFinal|rank.FlagArchived) == 0 {
-				ids, typeIDs[head.ID] = append(ids, store.MemberID{Sub: head.ID, ItemID: ban.ID.ItemID}), head.Ref.TypeID
+				ids, subs[head.ID] = append(ids, store.MemberID{Sub: head.ID, ItemID: ban.ID.ItemID}), head.Sub(board)
 			}
 		}
 		members, err := db.Chores.Members(ctx, ids)
@@ -54,10 +54,7 @@ func (w *Writer) FinishBan(ctx context.Context, board *rank.Board, ban store.Ban
 		}
 		ops := make([]*op, len(members))
 		for i, m := range members {
-			ops[i] = &op{action: review, member: m.ID.ItemID}
-			if ops[i].sub, err = board.ParseSub(typeIDs[m.ID.Sub]); err != nil {
-				return err
-			}
+			ops[i] = &op{action: review, sub: subs[m.ID.Sub], member: m.ID.ItemID}
 		}
 		w.submit(ctx, ops...)
 		if err := firstError(ops); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/sideboard/sideboard/backend/catalog"
 	"github.com/sideboard/sideboard/backend/repair"
 	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/merge"
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
@@ -24,6 +25,8 @@ type committer struct {
 	catalog *catalog.Catalog
 	repairs *repair.Repairs
 	seconds prometheus.Observer
+	// published closes when Redis has had its chance at the last commit.
+	published chan struct{}
 }
 
 func (c *committer) commit(ctx context.Context, ops []*op) {
@@ -37,8 +40,26 @@ func (c *committer) commit(ctx context.Context, ops []*op) {
 		return
 	}
 	c.seconds.Observe(time.Since(began).Seconds())
-	c.repairs.Publish(b.commits())
-	b.finishReceipts()
+	c.publish(b)
+}
+
+// publish takes a commit to Redis while SQL works on the next. Commits go one at a time, in order.
+func (c *committer) publish(b *batch) {
+	if c.published != nil {
+		<-c.published
+	}
+	done := make(chan struct{})
+	c.published = done
+	for _, o := range b.ops {
+		o.published = done
+	}
+	go func() {
+		defer close(done)
+		if err := merge.Guard(func() { c.repairs.Publish(b.commits()) }); err != nil {
+			failAll(b.ops, errors.Join(store.ErrUncertain, err))
+		}
+		b.finishReceipts()
+	}()
 }
 
 // attempt is one transaction. Most take two round trips: lock and read, then write and commit.
@@ -52,6 +73,9 @@ func (c *committer) attempt(ctx context.Context, ops []*op) (*batch, error) {
 			o.addNeeds(&needs, subs)
 			b.ops = append(b.ops, o)
 		}
+	}
+	if len(b.ops) == 0 {
+		return b, nil
 	}
 	tx, err := c.db.Begin(ctx, needs)
 	if err != nil {

@@ -47,6 +47,8 @@ type op struct {
 	long    bool
 	subject *member
 	outcome rank.Outcome
+	// published is set once the operation has committed, and closes when its outcome is complete.
+	published <-chan struct{}
 }
 
 // prepare starts an attempt under a catalog, and reports whether the operation can take part.

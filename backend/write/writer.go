@@ -161,4 +161,9 @@ func (w *Writer) enqueue(ops []*op) {
 			}
 		}
 	})
+	for _, o := range ops {
+		if o.published != nil {
+			<-o.published
+		}
+	}
 }

@@ -139,10 +139,17 @@ func (m *Merger[T]) next() *batch[T] {
 func (m *Merger[T]) execute(b *batch[T]) {
 	ctx, cancel := context.WithDeadline(context.Background(), b.opened.Add(m.options.Timeout))
 	defer cancel()
+	b.err = Guard(func() { m.run(ctx, b.items) })
+}
+
+// Guard runs part of a batch, and turns its panic into an error. On a goroutine
+// of no caller's, that would end the process.
+func Guard(part func()) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			b.err = fmt.Errorf("a batch panicked: %v\n%s", cause, debug.Stack())
+			err = fmt.Errorf("a batch panicked: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	m.run(ctx, b.items)
+	part()
+	return nil
 }
