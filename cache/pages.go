@@ -14,9 +14,8 @@ const (
 	// largestPage is far below a shard's size, since bigcache empties a shard
 	// before it refuses an entry too large for it.
 	largestPage = 128 << 10
-	// The pages at hand take at most 2 MiB.
-	pagesAtHand   = 256
-	largestAtHand = 8 << 10
+	pagesAtHand = 256
+	bytesAtHand = 2 << 20
 )
 
 // Pages keeps rendered pages in bigcache. A key names one version, so a page is
@@ -26,6 +25,8 @@ type Pages struct {
 	// atHand has the pages last read, by a hash of their key. bigcache copies a
 	// page on every read, and that garbage would cost a third of a hot top 100.
 	atHand [pagesAtHand]atomic.Pointer[page]
+	// taken is the bytes put there since it was last emptied.
+	taken atomic.Int64
 }
 
 type page struct {
@@ -54,7 +55,13 @@ func (p *Pages) Append(b, key []byte) ([]byte, bool) {
 	}
 	found := &page{key: string(key)}
 	var err error
-	if found.rows, err = p.cache.Get(found.key); err == nil && len(found.rows) <= largestAtHand {
+	if found.rows, err = p.cache.Get(found.key); err == nil {
+		if size := int64(len(found.rows)); p.taken.Add(size) > bytesAtHand {
+			p.taken.Store(size)
+			for i := range p.atHand {
+				p.atHand[i].Store(nil)
+			}
+		}
 		slot.Store(found)
 	}
 	return append(b, found.rows...), err == nil
