@@ -1,14 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/sideboard/sideboard/internal/testrig"
@@ -19,6 +23,8 @@ type scale struct {
 	Shards  int   `default:"48" help:"The board's score_shards."`
 	Samples int   `default:"10000" help:"How many windows to hold against an independent sort."`
 }
+
+const slowLogFrom = 2 * time.Millisecond
 
 // member has the time of their one gift in their number, which so breaks ties.
 type member struct{ number, score int }
@@ -42,53 +48,95 @@ func (c *scale) Run() error {
 }
 
 func (c *scale) measure(t testrig.TB, size int) {
+	slowLog := []string{"--slowlog-max-len", "100000", "--slowlog-log-slower-than", fmt.Sprint(slowLogFrom.Microseconds())}
 	db := testrig.MariaDB(t, "--innodb-buffer-pool-size=6G", "--innodb-log-file-size=1G").NewDatabase(t)
-	s := &site{t: t, redis: testrig.RedisCluster(t, "--slowlog-max-len", "100000"), random: rand.New(rand.NewPCG(1, 1))}
+	s := &site{t: t, redis: testrig.RedisCluster(t, slowLog...), random: rand.New(rand.NewPCG(1, 1))}
 	s.backend = testrig.Backend(t, "--db", db, "--redis", s.redis.URL)
 	s.sidecar = testrig.Sidecar(t, "--backend", s.backend.URL, "--redis", s.redis.URL, "--hot-threshold", "0")
 	s.backend.Put("/admin/boards/all", fmt.Sprintf(`{"score_shards":%d}`, c.Shards)).Want(http.StatusCreated)
 	report("members", "%d in %d shards", size, c.Shards)
 
-	began := time.Now()
-	s.load(size)
-	report("load through the sidecar", "%v a member", time.Since(began)/time.Duration(size))
-	times, fromRedis := s.sample(c.Samples)
-	report("windows equal to a sort", "%d, of which %d from Redis", len(times), fromRedis)
-	report("deep read", "median %v, p99 %v", percentile(times, 50), percentile(times, 99))
-
-	report("rebuild", "%v a member", s.rebuild()/time.Duration(size))
+	// SLOWLOG counts wall time, in which a master that has to wait for a core would seem slow.
+	for _, master := range s.redis.Masters {
+		if err := syscall.Setpriority(syscall.PRIO_PROCESS, master.Pid(), -20); err != nil {
+			t.Logf("Redis's slowest commands will include waits for a core: cannot raise its priority: %v", err)
+		}
+	}
+	s.step("load through the sidecar", size, func() { s.load(size) })
+	slices.SortFunc(s.members, func(a, b member) int { return cmp.Or(b.score-a.score, a.number-b.number) })
 	s.reportRedis()
+	s.readDeep(c.Samples)
+	s.step("rebuild", size, s.rebuild)
+	s.readDeep(c.Samples)
+	s.step("verify", size, s.verify)
 	s.reportSQL(db)
 
 	for _, master := range s.redis.Masters {
 		master.Kill()
 	}
-	times, _ = s.sample(7) // too few for the backend to make a copy of its own
+	times, _ := s.sample(7) // too few for the backend to make a copy of its own
 	report("deep read with Redis down", "median %v", percentile(times, 50))
+}
+
+// step times work on every member, and reports Redis's slowest commands during it.
+func (s *site) step(name string, size int, work func()) {
+	s.slowCommands()
+	began := time.Now()
+	work()
+	took := time.Since(began)
+	report(name, "%v, %v a member; %s", took.Round(time.Millisecond), took/time.Duration(size), s.slowCommands())
+}
+
+// slowCommands describes and then empties the masters' slow logs.
+func (s *site) slowCommands() string {
+	ctx := context.Background()
+	slowest, over := slowLogFrom, 0
+	for _, master := range s.redis.Masters {
+		client := s.redis.Client(master)
+		for _, entry := range client.SlowLogGet(ctx, -1).Val() {
+			if entry.Args[0] == "slowlog" { // emptying a long one is slow
+				continue
+			}
+			if slowest = max(slowest, entry.Duration); entry.Duration > 10*time.Millisecond {
+				over++
+				s.t.Logf("%v for %.50q", entry.Duration, entry.Args[:min(len(entry.Args), 4)])
+			}
+		}
+		client.SlowLogReset(ctx)
+	}
+	return fmt.Sprintf("no Redis command over %v, %d over 10 ms", slowest, over)
 }
 
 // load gives half the members 0, and the rest a long tail that drifts upward.
 func (s *site) load(size int) {
-	var writes []string
 	for n := range size {
 		m := member{n, int((1+float64(n)/float64(size))/(s.random.Float64()+1e-9)) - 1}
 		if n%2 == 0 {
 			m.score = 0
 		}
 		s.members = append(s.members, m)
-		const write = `{"rank_id":"all","item_id":%d,"idempotency_key":"%[1]d","score":%d,"timestamp":%d}`
-		writes = append(writes, fmt.Sprintf(write, firstID+n, m.score, 1_600_000_000+n))
-		if len(writes) == 1000 || n == size-1 {
-			testrig.Eventually(s.t, func() error {
-				if reply := s.sidecar.Post("/api/score/batch", `{"writes":[`+strings.Join(writes, ",")+`]}`); reply.Status != http.StatusOK {
-					return fmt.Errorf("a batch was answered with %.300s", reply.Body)
-				}
-				return nil
-			})
-			writes = writes[:0]
-		}
 	}
-	slices.SortFunc(s.members, func(a, b member) int { return cmp.Or(b.score-a.score, a.number-b.number) })
+	for chunk := range slices.Chunk(s.members, 1000) {
+		writes := make([]string, len(chunk))
+		for i, m := range chunk {
+			const write = `{"rank_id":"all","item_id":%d,"idempotency_key":"%[1]d","score":%d,"timestamp":%d}`
+			writes[i] = fmt.Sprintf(write, firstID+m.number, m.score, 1_600_000_000+m.number)
+		}
+		testrig.Eventually(s.t, func() error {
+			if reply := s.sidecar.Post("/api/score/batch", `{"writes":[`+strings.Join(writes, ",")+`]}`); reply.Status != http.StatusOK {
+				s.t.Logf("a batch was answered with %.300s", reply.Body)
+				return errors.New("a batch keeps failing")
+			}
+			return nil
+		})
+	}
+}
+
+func (s *site) readDeep(samples int) {
+	s.slowCommands()
+	times, fromRedis := s.sample(samples)
+	report("windows equal to a sort", "%d, of which %d from Redis", len(times), fromRedis)
+	report("deep read", "median %v, p99 %v; %s", percentile(times, 50), percentile(times, 99), s.slowCommands())
 }
 
 type item struct {
@@ -129,27 +177,37 @@ func (s *site) sample(n int) (times []time.Duration, fromRedis int) {
 	return times, fromRedis
 }
 
-// rebuild empties Redis, and times how long the sub-board takes to be read from there again.
-func (s *site) rebuild() time.Duration {
+// rebuild empties Redis, and waits until the sub-board is read from there again.
+func (s *site) rebuild() {
 	for _, master := range s.redis.Masters {
 		s.redis.Client(master).FlushAllAsync(context.Background())
 	}
-	began := time.Now()
-	for !isFromRedis(s.sidecar.Get("/api/rank/range?rank_id=all")) {
+	for began := time.Now(); !isFromRedis(s.sidecar.Get("/api/rank/range?rank_id=all")); {
 		if time.Sleep(20 * time.Millisecond); time.Since(began) > time.Hour {
 			s.t.Fatalf("the sub-board was not rebuilt")
 		}
 	}
-	return time.Since(began)
+}
+
+// verify has the backend compare every row in Redis with SQL, which outlasts the rig's patience.
+func (s *site) verify() {
+	reply, err := http.Post(s.backend.URL+"/admin/boards/all/verify", "", nil)
+	if err != nil {
+		s.t.Errorf("verify: %v", err)
+		return
+	}
+	defer reply.Body.Close()
+	if verdict, _ := io.ReadAll(reply.Body); !bytes.Contains(verdict, []byte(`"consistent":true`)) {
+		s.t.Errorf("verify answered %s", verdict)
+	}
 }
 
 func (s *site) reportRedis() {
 	ctx := context.Background()
 	var loads []int64
-	var bytes, slow int64
+	var bytes int64
 	for _, master := range s.redis.Masters {
 		client := s.redis.Client(master)
-		slow += int64(len(client.SlowLogGet(ctx, -1).Val()))
 		var rows int64
 		for _, key := range client.Keys(ctx, "sideboard:*").Val() {
 			if bytes += client.MemoryUsage(ctx, key, 0).Val(); strings.HasSuffix(key, ":rows") {
@@ -161,7 +219,6 @@ func (s *site) reportRedis() {
 	size := float64(len(s.members))
 	report("fullest master", "%.2f of its share", float64(slices.Max(loads))*float64(len(loads))/size)
 	report("Redis", "%.0f B a member", float64(bytes)/size)
-	report("Redis commands over 10 ms", "%d", slow)
 }
 
 func (s *site) reportSQL(url string) {
