@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -40,11 +39,11 @@ func (reader) Recall(*api.Read) bool { return false }
 func (b reader) Fetch(r *api.Read) error {
 	sub := r.Sub()
 	if redis := b.repairs.Trusted(sub); redis != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
+		ctx, cancel := context.WithTimeout(context.Background(), zset.ReadTimeout)
 		defer cancel()
 		lookup := &zset.Lookup{Sub: sub, Query: &r.Query, Result: &r.Result}
 		redis.Read(ctx, []*zset.Lookup{lookup})
-		if lookup.Err == nil && r.Result.Head.Version >= r.MinVersion && !r.Board.NeedsSQL(r.Period, &r.Query, &r.Result, r.Now) {
+		if lookup.Err == nil && r.Stands(r.MinVersion) {
 			r.Source = api.Redis
 			return nil
 		}

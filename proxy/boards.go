@@ -10,6 +10,7 @@ import (
 	"github.com/sideboard/sideboard/internal/merge"
 	"github.com/sideboard/sideboard/internal/peer"
 	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/zset"
 )
 
 // boards follows the catalog. The backend is its source; Redis says when to ask,
@@ -98,7 +99,7 @@ func (b *boards) load(ctx context.Context) {
 func (b *boards) loadMirror(ctx context.Context) {
 	for link := range mastersOf(b.redis) {
 		if held := b.Current(); !link.breaker.Open() && (held.Revision == 0 || link.state.Load().revision > held.Revision) {
-			ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+			ctx, cancel := context.WithTimeout(ctx, zset.ReadTimeout)
 			if mirrored, err := link.node.Mirrored(ctx); err == nil && mirrored.Revision > held.Revision {
 				b.current.Store(mirrored)
 			}

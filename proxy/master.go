@@ -42,7 +42,7 @@ func (m *masterLink) poll(ctx context.Context, boards *rank.Catalog) {
 			names = append(names, b.SQLStore)
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	ctx, cancel := context.WithTimeout(ctx, zset.ReadTimeout)
 	defer cancel()
 	last := m.state.Load()
 	next := *last
@@ -79,9 +79,9 @@ func (m *masterLink) vouchedFor(b *rank.Board) bool {
 func (m *masterLink) readAll(ctx context.Context, store *zset.Store, lookups []*zset.Lookup) {
 	// Time spent queueing behind reads that were answered is our own load, and no
 	// sign of a hung Redis. Giving up then would only move that load to SQL.
-	if deadline, _ := ctx.Deadline(); m.answered.Load().Add(redisTimeout).After(deadline) {
+	if deadline, _ := ctx.Deadline(); m.answered.Load().Add(zset.ReadTimeout).After(deadline) {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), m.answered.Load().Add(redisTimeout))
+		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), m.answered.Load().Add(zset.ReadTimeout))
 		defer cancel()
 	}
 	err := m.breaker.Do(func() error {

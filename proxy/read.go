@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,7 +50,10 @@ func (p *Proxy) Fetch(r *api.Read) error {
 	if err == nil || !rank.AsProblem(err).Temporary() {
 		return err
 	}
-	held := cmp.Or(hot, p.snapshots.Get(sub.Ref()))
+	held := hot
+	if held == nil {
+		held = p.snapshots.Get(sub.Ref())
+	}
 	if pulse := redis.pulse(sub); !vouched && !pulse.IsZero() && readRedis(redis, sub, r, floor, held) == nil {
 		r.AsOf = pulse
 		return nil
@@ -110,7 +112,7 @@ func recall(held *replica.Replica, r *api.Read, floor uint64) bool {
 	if r.Source, r.AsOf = api.Hot, v.AsOf; v.FromSQL || held.Failing() {
 		r.Source = api.Snapshot
 	}
-	return !r.Board.NeedsSQL(r.Period, &r.Query, &r.Result, r.Now)
+	return r.Stands(floor)
 }
 
 // readRedis fails with [zset.ErrMissing] if Redis works but cannot answer this read.
@@ -122,7 +124,7 @@ func readRedis(link *redisLink, sub rank.Sub, r *api.Read, floor uint64, held *r
 		return err
 	}
 	r.Source, r.AsOf = api.Redis, time.Time{}
-	if r.Result.Head.Version < floor || r.Board.NeedsSQL(r.Period, &r.Query, &r.Result, r.Now) {
+	if !r.Stands(floor) {
 		return zset.ErrMissing
 	}
 	return nil

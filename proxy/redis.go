@@ -18,18 +18,14 @@ import (
 	"github.com/sideboard/sideboard/internal/zset"
 )
 
-const (
-	// redisTimeout is the longest that a Redis which hangs can delay a read.
-	redisTimeout = 250 * time.Millisecond
-	// pollInterval is how often pulses and the catalog's revision are looked at.
-	pollInterval = 100 * time.Millisecond
-)
+// pollInterval is how often pulses and the catalog's revision are looked at.
+const pollInterval = 100 * time.Millisecond
 
 var (
 	errNotVouched = errors.New("no backend vouches for Redis")
 	errNoStore    = errors.New("this sidecar has no --redis of the board's store name, or has not found its master")
 
-	lookupOptions = merge.Options{Workers: 2, Batch: 128, Queue: 8192, Timeout: redisTimeout}
+	lookupOptions = merge.Options{Workers: 2, Batch: 128, Queue: 8192, Timeout: zset.ReadTimeout}
 )
 
 // redisLink is one Redis store as the sidecar finds it. A nil link is a store
@@ -129,7 +125,7 @@ func (l *redisLink) read(sub rank.Sub, q *rank.Query, r *rank.Result) error {
 // fetch answers followers whose sub-boards have one home. It dates each delta:
 // now, or the last pulse if Redis may have fallen behind since.
 func (l *redisLink) fetch(ctx context.Context, home *masterLink, asks []rank.Ask) (deltas []rank.Delta, errs []error) {
-	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	ctx, cancel := context.WithTimeout(ctx, zset.ReadTimeout)
 	defer cancel()
 	asked, err := time.Now(), errNoStore
 	if home != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sideboard/sideboard/internal/merge"
 	"github.com/sideboard/sideboard/internal/rank"
+	"github.com/sideboard/sideboard/internal/zset"
 )
 
 // source is what hot replicas follow: Redis while a backend vouches for it, else
@@ -75,7 +76,7 @@ func (s source) turn(ctx context.Context, sub rank.Sub) int {
 	if !link.vouchedFor(sub) {
 		return rank.PageRows
 	}
-	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	ctx, cancel := context.WithTimeout(ctx, zset.ReadTimeout)
 	defer cancel()
 	return link.store.Turn(ctx, sub)
 }

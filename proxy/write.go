@@ -24,6 +24,8 @@ const (
 	writeRetry  = 100 * time.Millisecond
 )
 
+var errInDoubt = errors.New("the backend could not tell whether it was")
+
 // forwarder merges concurrent writes into calls to the backend, with a queue for each SQL store.
 type forwarder struct {
 	mu     sync.Mutex
@@ -123,7 +125,7 @@ func (p *Proxy) attempt(ctx context.Context, batch []*forwarded) (again []*forwa
 		if lost {
 			f.doubt = peer.ErrLost
 		} else if problem != nil && problem.Code == rank.OutcomeUnknown {
-			f.doubt = errors.New("the database did not confirm the commit")
+			f.doubt = errInDoubt
 		}
 		if problem != nil && problem.Temporary() && problem.Code != rank.Overloaded {
 			again = append(again, f)

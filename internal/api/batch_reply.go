@@ -6,13 +6,6 @@ import (
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
-// ReplyOutcomes answers with a batch reply.
-func (m *Metrics) ReplyOutcomes(ctx *fasthttp.RequestCtx, outcomes []rank.Outcome) {
-	m.replyBatch(ctx, len(outcomes),
-		func(i int) *rank.Problem { return outcomes[i].Problem },
-		func(b []byte, i int) []byte { return AppendReceipt(b, &outcomes[i].Receipt) })
-}
-
 // replyBatch answers with n results, each a problem or else what result writes.
 func (m *Metrics) replyBatch(ctx *fasthttp.RequestCtx, n int, problem func(i int) *rank.Problem, result func(b []byte, i int) []byte) {
 	m.replyLabelled(ctx, n, problem, result, func(b []byte, _ int) []byte { return b })

@@ -92,16 +92,11 @@ func (r *Router) receive(ctx *fasthttp.RequestCtx) error {
 	return nil
 }
 
-// sendable refuses a read's reply that is too large to hold while a client takes it.
-func (r *Router) sendable(h Handler) Handler {
-	return func(ctx *fasthttp.RequestCtx) error {
-		if err := h(ctx); err != nil {
-			return err
-		}
-		if body := ctx.Response.Body(); len(body) > SmallBody && !r.borrow(ctx, cap(body)) {
-			ctx.Response.Reset()
-			return errNoMemory
-		}
-		return nil
+// hold refuses a read's reply that is too large to keep while a client takes it.
+func (r *Router) hold(ctx *fasthttp.RequestCtx) error {
+	if body := ctx.Response.Body(); len(body) > SmallBody && !r.borrow(ctx, cap(body)) {
+		ctx.Response.Reset()
+		return errNoMemory
 	}
+	return nil
 }

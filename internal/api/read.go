@@ -104,6 +104,12 @@ func kindOf(path []byte) (kind, bool) {
 	return 0, false
 }
 
+// Stands reports whether the result, from memory or Redis, may be the answer: it is
+// no older than floor, and SQL has nothing to add to it.
+func (r *Read) Stands(floor uint64) bool {
+	return r.Result.Head.Version >= floor && !r.Board.NeedsSQL(r.Period, &r.Query, &r.Result, r.Now)
+}
+
 // final reports whether the sub-board can no longer change. One that nobody wrote
 // to has no row to say so, and is final once its time is past by any backend's clock.
 func (r *Read) final() bool {

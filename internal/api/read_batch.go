@@ -51,7 +51,7 @@ func (rs *Reads) batch(ctx *fasthttp.RequestCtx) error {
 	for _, r := range reads {
 		rs.end(r)
 	}
-	return nil
+	return rs.router.hold(ctx)
 }
 
 func (rs *Reads) parseEntry(r *Read, entry jsontext.Value, now time.Time) error {

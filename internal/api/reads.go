@@ -25,6 +25,7 @@ type Reads struct {
 	boards  Boards
 	reader  Reader
 	pages   Pages
+	router  *Router
 	metrics *Metrics
 	pool    sync.Pool
 	hub     hub
@@ -32,14 +33,14 @@ type Reads struct {
 
 // HandleReads adds the read routes. Pages may be nil.
 func (r *Router) HandleReads(boards Boards, reader Reader, pages Pages) *Reads {
-	rs := &Reads{boards: boards, reader: reader, pages: pages, metrics: r.metrics}
+	rs := &Reads{boards: boards, reader: reader, pages: pages, router: r, metrics: r.metrics}
 	rs.pool.New = func() any { return new(Read) }
-	rs.hub.feeds, rs.hub.room = map[string]*feed{}, r.memory/bytesPerWatcher
-	r.Handle("GET /api/rank/range", Service, r.sendable(rs.Range))
-	r.Handle("GET /api/rank/position", Service, r.sendable(rs.Position))
-	r.Handle("GET /api/rank/members", Service, r.sendable(rs.members))
-	r.Handle("POST /api/rank/members", Service, r.sendable(rs.members))
-	r.Handle("POST /api/rank/batch", Service, r.sendable(rs.batch))
+	rs.hub.feeds, rs.hub.room = map[string]*feed{}, (r.memory-ProgramBytes)/bytesPerWatcher
+	r.Handle("GET /api/rank/range", Service, rs.Range)
+	r.Handle("GET /api/rank/position", Service, rs.Position)
+	r.Handle("GET /api/rank/members", Service, rs.members)
+	r.Handle("POST /api/rank/members", Service, rs.members)
+	r.Handle("POST /api/rank/batch", Service, rs.batch)
 	r.Handle("GET /api/rank/watch", Service, rs.watch)
 	return rs
 }
@@ -146,5 +147,5 @@ func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
 		}
 	}
 	ctx.Response.SwapBody(append(r.render(startReply(ctx, fasthttp.StatusOK), rs.pages), '}'))
-	return nil
+	return rs.router.hold(ctx)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/valyala/fasthttp"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/sideboard/sideboard/internal/rank"
 )
 
 // Limits on a request.
@@ -29,6 +31,8 @@ const (
 	ProgramBytes = 40 << 20
 	// bytesPerConnection is the share of the rest of the budget that allows one more connection.
 	bytesPerConnection = 128 << 10
+	// refusalsAtOnce is how many connections past the limit are read, to be told why they are refused.
+	refusalsAtOnce = 32
 )
 
 // ServerOptions say where and how a program listens.
@@ -127,10 +131,10 @@ func (s *Server) Serve(ctx context.Context, router *Router, metrics prometheus.G
 }
 
 func (s *Server) server(router *Router, l listener) *fasthttp.Server {
-	return &fasthttp.Server{
-		Handler:                      router.handler(&l),
+	room := (router.memory - ProgramBytes) / bytesPerConnection
+	server := &fasthttp.Server{
 		ErrorHandler:                 router.unreadable,
-		Concurrency:                  (router.memory - ProgramBytes) / bytesPerConnection,
+		Concurrency:                  room + refusalsAtOnce,
 		ReadBufferSize:               maxHeadBytes,
 		WriteBufferSize:              16 << 10,  // a hundred rows leave in one system call
 		StreamRequestBody:            true,      // the router reads bodies, within its memory
@@ -148,6 +152,16 @@ func (s *Server) server(router *Router, l listener) *fasthttp.Server {
 		SecureErrorLogMessage:        true,
 		Logger:                       slog.NewLogLogger(router.log.Handler(), slog.LevelDebug),
 	}
+	handle := router.handler(&l)
+	server.Handler = func(ctx *fasthttp.RequestCtx) {
+		if ctx.ConnRequestNum() > 1 || int(server.GetCurrentConcurrency()) <= room {
+			handle(ctx)
+			return
+		}
+		ctx.SetConnectionClose()
+		router.fail(ctx, rank.Overloaded.New("too many connections are open: reuse them, or raise --memory"))
+	}
+	return server
 }
 
 // opsRoutes never ask about Redis, SQL or the backend: a probe that failed with

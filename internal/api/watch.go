@@ -16,7 +16,7 @@ import (
 const (
 	watchPoll      = 40 * time.Millisecond
 	watchHeartbeat = 10 * time.Second
-	// bytesPerWatcher is the share of the memory budget that allows one more watcher.
+	// bytesPerWatcher is the share of the budget beyond [ProgramBytes] that allows one more watcher.
 	bytesPerWatcher = 16 << 10
 
 	streamHead = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nCache-Control: no-store\r\n" +

@@ -135,6 +135,8 @@ func (ws *writes) batch(ctx *fasthttp.RequestCtx) error {
 			outcomes[i].Duplicate = outcomes[i].Duplicate && !ownKeys[i]
 		}
 	}
-	ws.metrics.ReplyOutcomes(ctx, outcomes)
+	ws.metrics.replyBatch(ctx, len(outcomes),
+		func(i int) *rank.Problem { return outcomes[i].Problem },
+		func(b []byte, i int) []byte { return AppendReceipt(b, &outcomes[i].Receipt) })
 	return nil
 }

@@ -82,6 +82,22 @@ func TestSlowClientsHoldUpOnlyOtherLargeRequests(t *testing.T) {
 	testrig.Eventually(t, large(200))
 }
 
+func TestAConnectionPastTheLimitIsToldWhyAndOpenOnesGoOn(t *testing.T) {
+	const limit = 192 // at 64 MiB
+	dev := testrig.Dev(t, "--no-demo", "--memory", "64MiB")
+	dev.Put("/admin/boards/b", "{}").Want(201)
+	for range limit {
+		stall(t, dev.Addr, "GET ")
+	}
+	testrig.Eventually(t, func() error {
+		if reply := raw(t, dev.Addr, "GET "+top+" HTTP/1.1\r\nHost: localhost\r\n\r\n"); !strings.Contains(reply, `"code":"overloaded"`) {
+			return fmt.Errorf("one more connection got %s", reply)
+		}
+		return nil
+	})
+	dev.Get(top).Want(200)
+}
+
 func TestAStoppingSidecarGoesOnServingThroughItsDelay(t *testing.T) {
 	redis := "redis://" + testrig.FreeAddr(t)
 	backend := testrig.Backend(t, "--db", sqlite(t), "--redis", redis)

@@ -4,6 +4,7 @@ package limittest
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -197,12 +198,17 @@ func TestOverloadStaysInsideItsMemory(t *testing.T) {
 	s := newSite(t, "--memory", "64MiB")
 	s.fill(members, func(i int) (int, int) { return 1, i })
 	s.fill(1000, func(i int) (int, int) { return 0, i })
+	const busy = 250 // rooms whose heads together are more than the replicas' share too
+	s.fill(busy*1000, func(i int) (int, int) { return -1 - i/1000, i })
 	var running, scanning sync.WaitGroup
 	var room atomic.Int64
 	until := time.Now().Add(15 * time.Second)
 	hot := s.keepHot(&running, until)
 	deep := s.load(&running, 32, 0, until, func() (string, string) {
 		return fmt.Sprint("/api/rank/position?rank_id=b&room=1&item_id=", 110_000_000+rand.IntN(members)), ""
+	}, nil)
+	crowd := s.load(&running, 4, 0, until, func() (string, string) {
+		return "/api/rank/batch", `{"reads":[` + repeated(`"`+topOf(-1-rand.IntN(busy))+`&limit=20"`, 30) + `]}`
 	}, nil)
 	for range 60 {
 		stall(t, s.sidecar.Addr, unfinished)
@@ -223,6 +229,7 @@ func TestOverloadStaysInsideItsMemory(t *testing.T) {
 	served := scan(8, 20, until)
 	scanning.Wait()
 	running.Wait()
+	replicas := s.number(s.sidecar.Ops.Get("/metrics").Body, "sideboard_replica_bytes") / (1 << 20)
 
 	// Each made-up room costs SQL a read, so the scan can reach a million in time only without it.
 	s.backend.Kill()
@@ -242,8 +249,33 @@ func TestOverloadStaysInsideItsMemory(t *testing.T) {
 
 	peak := s.peakMiB(s.sidecar)
 	t.Logf("hot %s then %s\ndeep %s\nscan of %d keys %s, then to %d with the backend down %s\npeak %.1f MiB", hot, still, deep, early, served, room.Load(), refused, peak)
+	t.Logf("busy rooms %s, with %.1f MiB of replicas", crowd, replicas)
+	if replicas < 8 {
+		t.Error("the busy rooms should have filled the replicas' share")
+	}
 	if peak > 64 || !hot.only("200hot", "200snapshot") || !still.only("200hot", "200snapshot") {
 		t.Error("the sidecar should stay inside its budget, and keep the hot room")
+	}
+}
+
+func TestOverloadWatchersStayInsideTheMemory(t *testing.T) {
+	s := newSite(t, "--memory", "64MiB")
+	s.fill(1000, func(i int) (int, int) { return 0, i })
+	watchers := 0
+	for status := make([]byte, len("HTTP/1.1 200")); ; watchers++ {
+		conn := stall(t, s.sidecar.Addr, "GET /api/rank/watch?rank_id=b&room=0 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+		if _, err := io.ReadFull(conn, status); err != nil || watchers > 10_000 {
+			t.Fatalf("watcher %d: %v", watchers, err)
+		} else if string(status) == "HTTP/1.1 503" {
+			break
+		}
+	}
+	for range 20 {
+		s.fill(1000, func(i int) (int, int) { return 0, i })
+	}
+	peak := s.peakMiB(s.sidecar)
+	if t.Logf("%d watchers; peak %.1f MiB", watchers, peak); peak > 64 || watchers < 1000 {
+		t.Error("over a thousand watchers should fit, and the rest be refused")
 	}
 }
 

@@ -2,6 +2,7 @@ package zset
 
 import (
 	"context"
+	"time"
 
 	"github.com/sideboard/sideboard/internal/rank"
 )
@@ -13,6 +14,9 @@ type Lookup struct {
 	Result *rank.Result
 	Err    error
 }
+
+// ReadTimeout is the longest that a Redis which hangs should delay a read.
+const ReadTimeout = 250 * time.Millisecond
 
 // callRows is about the most rows that one call of the script fetches, so that
 // sharing a call does not hold Redis for long.
