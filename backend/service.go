@@ -43,7 +43,8 @@ func (b reader) Fetch(r *api.Read) error {
 		defer cancel()
 		lookup := &zset.Lookup{Sub: sub, Query: &r.Query, Result: &r.Result}
 		redis.Read(ctx, []*zset.Lookup{lookup})
-		if lookup.Err == nil && r.Stands(r.MinVersion) {
+		// The read itself may have shown that Redis has restarted.
+		if lookup.Err == nil && r.Stands(r.MinVersion) && b.repairs.Trusted(sub) != nil {
 			r.Source = api.Redis
 			return nil
 		}

@@ -73,7 +73,7 @@ func (m *masterLink) poll(ctx context.Context, boards *rank.Catalog) {
 func (m *masterLink) vouchedFor(b *rank.Board) bool {
 	state := m.state.Load()
 	pulse := state.pulses[b.SQLStore]
-	return !m.breaker.Open() && pulse.After(state.doubted) && time.Since(pulse) < zset.PulseLife
+	return !m.breaker.Open() && pulse.After(state.doubted) && pulse.After(m.node.Restarted()) && time.Since(pulse) < zset.PulseLife
 }
 
 func (m *masterLink) readAll(ctx context.Context, store *zset.Store, lookups []*zset.Lookup) {

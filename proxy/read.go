@@ -41,7 +41,9 @@ func (p *Proxy) Fetch(r *api.Read) error {
 	redis := p.redis[r.Board.RedisStore]
 	vouched, err := redis.vouchedFor(sub), errNotVouched
 	if vouched {
-		if err = readRedis(redis, sub, r, floor, hot); err == nil {
+		err = readRedis(redis, sub, r, floor, hot)
+		// The read itself may have shown that Redis has restarted.
+		if vouched = redis.vouchedFor(sub); vouched && err == nil {
 			return nil
 		}
 	}

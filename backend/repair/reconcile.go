@@ -30,13 +30,12 @@ const (
 type reconciler struct {
 	*pair
 	*standing
-	node *zset.Node
 
 	// swept is whether nothing has gone wrong since all residents were checked.
-	swept    bool
-	identity string
-	pulse    time.Time // by Redis's clock
-	beat     rank.Time // by SQL's
+	swept     bool
+	restarted time.Time
+	pulse     time.Time // by Redis's clock
+	beat      rank.Time // by SQL's
 	// slots are those that have been checked since they came to this master.
 	slots *zset.Slots
 	// patrol goes round all residents slowly, for whatever left no sign.
@@ -44,7 +43,7 @@ type reconciler struct {
 }
 
 func (p *pair) reconcile(ctx context.Context, n *zset.Node, looked func()) {
-	r := &reconciler{pair: p, standing: &standing{}, node: n}
+	r := &reconciler{pair: p, standing: &standing{node: n}}
 	r.fail(errUnreached)
 	r.vouched.Store(&time.Time{})
 	p.masters.Store(n, r.standing)
@@ -108,13 +107,9 @@ func (r *reconciler) examineRedis(ctx context.Context) (zset.Vitals, error) {
 	if err != nil {
 		return vitals, err
 	}
-	identity, err := r.node.Identity(ctx)
-	if err != nil {
-		return vitals, err
-	}
 	// Another backend's pass may have begun a little before ours and ended after it.
-	if identity != r.identity || vitals.Pulses[0].Before(r.pulse.Add(-zset.PulseLife)) {
-		r.identity, r.swept = identity, false
+	if restarted := r.node.Restarted(); !restarted.Equal(r.restarted) || vitals.Pulses[0].Before(r.pulse.Add(-zset.PulseLife)) {
+		r.restarted, r.swept = restarted, false
 	}
 	if r.fault.Load() != nil {
 		// A Redis that is read-only or out of memory answers reads, and is of no use.

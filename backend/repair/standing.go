@@ -15,6 +15,7 @@ var errUnreached = errors.New("it has not been reached yet")
 
 // standing is how one master is doing. It is nil for one that no reconciler tends.
 type standing struct {
+	node *zset.Node
 	// fault is why the master is passed over until its reconciler finds it working.
 	fault atomic.Pointer[error]
 	// vouched is when its reconciler last found it to have every commit.
@@ -40,7 +41,11 @@ func (s *standing) fail(err error) {
 func (s *standing) working() bool { return s.failure() == nil }
 
 func (s *standing) trusted() bool {
-	return s.working() && time.Since(*s.vouched.Load()) < zset.PulseLife
+	if !s.working() {
+		return false
+	}
+	vouched := *s.vouched.Load()
+	return time.Since(vouched) < zset.PulseLife && vouched.After(s.node.Restarted())
 }
 
 func (p *pair) standingOf(n *zset.Node) *standing {

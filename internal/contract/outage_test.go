@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -107,6 +108,24 @@ func TestARedisThatLostWritesIsMendedBeforeItIsBelieved(t *testing.T) {
 	s.equal("the version without Redis", s.read(s.sidecar, b.path("range", "")).Version, version)
 	s.redis.Restart()
 	b.await(fromRedis, "1:ann=10 2:m1=2 3:m2=1")
+
+	t.Log("it does so unseen, with a pulse in the file that is still young")
+	do("SAVE")
+	version = b.add(write{ItemID: "ann", Score: 1}).Version
+	programs := []*testrig.Sideboard{s.pod, s.backend}
+	for _, program := range programs {
+		program.Signal(syscall.SIGSTOP)
+	}
+	s.redis.Kill()
+	s.redis.Restart()
+	for _, program := range programs {
+		program.Signal(syscall.SIGCONT)
+	}
+	for _, program := range programs {
+		if got := s.read(program.Client, b.path("range", "")); got.ServedFrom != snapshot { // which states its age
+			s.equal(fmt.Sprint("the version from ", got.ServedFrom), got.Version, version)
+		}
+	}
 }
 
 func number(s site, text, pattern string) float64 {

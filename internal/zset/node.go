@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -24,6 +25,13 @@ type Node struct {
 	store  *Store
 	client *redis.Client
 	slots  atomic.Pointer[Slots]
+	met    atomic.Pointer[meeting]
+}
+
+// meeting is the server that the last new connection led to, and since when if it replaced another.
+type meeting struct {
+	identity string
+	since    time.Time
 }
 
 // NodeError is a master's failure, as against a sub-board's absence from it.
@@ -49,9 +57,39 @@ func refusal(err error) bool {
 }
 
 func (s *Store) newNode(addr, id string) *Node {
-	n := &Node{Addr: addr, ID: id, store: s, client: connect(s.address.data, addr)}
+	n, options := &Node{Addr: addr, ID: id, store: s}, s.address.data
+	options.OnConnect = n.meet
+	n.client = connect(options, addr)
 	n.slots.Store(&Slots{stem: keyPrefix + "{catalog}:"})
 	return n
+}
+
+// meet notes which server a new connection leads to, before anything is read from it.
+// The client replaces a dead connection in silence, so a quick restart shows nowhere else.
+func (n *Node) meet(ctx context.Context, conn *redis.Conn) error {
+	info := conn.InfoMap(ctx, "server")
+	if err := info.Err(); err != nil {
+		if refusal(err) {
+			return nil // some services withhold the command
+		}
+		return err
+	}
+	switch last, identity := n.met.Load(), info.Item("Server", "run_id"); {
+	case last == nil:
+		n.met.CompareAndSwap(nil, &meeting{identity: identity})
+	case last.identity != identity:
+		n.met.Store(&meeting{identity, time.Now()})
+	}
+	return nil
+}
+
+// Restarted is when the master was found to have restarted, or another server to have taken its
+// address. Either may have lost writes. It is zero if neither has been seen.
+func (n *Node) Restarted() time.Time {
+	if last := n.met.Load(); last != nil {
+		return last.since
+	}
+	return time.Time{}
 }
 
 // Slots returns the master's slots, as the same pointer for as long as they do not change.

@@ -70,16 +70,6 @@ func (n *Node) Vouch(ctx context.Context, sqlStore string, at time.Time) error {
 	return n.explain(n.client.Set(ctx, n.Slots().stem+pulsePart+sqlStore, pulse, 0).Err())
 }
 
-// Identity changes whenever the master restarts or another server takes its address,
-// either of which may have lost writes. It is empty for a server that will not say.
-func (n *Node) Identity(ctx context.Context) (string, error) {
-	info := n.client.InfoMap(ctx, "server")
-	if refusal(info.Err()) {
-		return "", nil
-	}
-	return info.Item("Server", "run_id"), n.explain(info.Err())
-}
-
 // Mirror keeps the catalog on the master, for sidecars that start while no backend answers.
 func (n *Node) Mirror(ctx context.Context, c *rank.Catalog) error {
 	data, err := c.Encode()
