@@ -64,9 +64,10 @@ func (c *scale) measure(t testrig.TB, size int) {
 	}
 	s.step("load through the sidecar", size, func() { s.load(size) })
 	slices.SortFunc(s.members, func(a, b member) int { return cmp.Or(b.score-a.score, a.number-b.number) })
-	s.reportRedis()
+	s.reportRedis("with its logs")
 	s.readDeep(c.Samples)
 	s.step("rebuild", size, s.rebuild)
+	s.reportRedis("at rest")
 	s.readDeep(c.Samples)
 	s.step("verify", size, s.verify)
 	s.reportSQL(db)
@@ -202,7 +203,7 @@ func (s *site) verify() {
 	}
 }
 
-func (s *site) reportRedis() {
+func (s *site) reportRedis(when string) {
 	ctx := context.Background()
 	var loads []int64
 	var bytes int64
@@ -218,7 +219,7 @@ func (s *site) reportRedis() {
 	}
 	size := float64(len(s.members))
 	report("fullest master", "%.2f of its share", float64(slices.Max(loads))*float64(len(loads))/size)
-	report("Redis", "%.0f B a member", float64(bytes)/size)
+	report("Redis "+when, "%.0f B a member", float64(bytes)/size)
 }
 
 func (s *site) reportSQL(url string) {
