@@ -45,7 +45,7 @@ func (tx *Tx) Job(ctx context.Context, sub SubID) (job Job, err error) {
 
 // SaveJob writes a sub-board's job.
 func (tx *Tx) SaveJob(sub SubID, j Job) {
-	tx.later(do("save_job", sub[:], int64(j.Stage), []byte(j.File), j.NextPart, j.NextRow, int64(j.ResumeAt)))
+	tx.later(do("save_job", sub[:], int64(j.Stage), j.File, j.NextPart, j.NextRow, int64(j.ResumeAt)))
 }
 
 // Expired lists some of a board's unclaimed sub-boards whose period starts before a second, and that
@@ -83,7 +83,7 @@ func (p *Pool) LinesAfter(ctx context.Context, after MemberID, seq int64, limit 
 }
 
 func linesAfter(after MemberID, seq int64, limit int, dst *[]Line) step {
-	return list("lines_after", append(after.appendArgs(nil), []byte(after.ItemID), seq, limit), dst, scanLine)
+	return list("lines_after", append(after.appendArgs(nil), after.ItemID, seq, limit), dst, scanLine)
 }
 
 func balances(ids []MemberID, dst map[MemberID]Member) step {

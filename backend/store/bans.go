@@ -37,6 +37,6 @@ func (p *Pool) PendingBans(ctx context.Context, before rank.Time) (bans []Ban, e
 
 // Banned lists the members banned from a board, from the one after an id.
 func (p *Pool) Banned(ctx context.Context, board int64, after string, limit int) (ids []string, err error) {
-	err = p.run(ctx, list("bans_of_board", []any{board, []byte(after), limit}, &ids, scanValue[string]))
+	err = p.run(ctx, list("bans_of_board", []any{board, after, limit}, &ids, scanValue[string]))
 	return ids, err
 }

@@ -84,7 +84,7 @@ func (f *Fence) revise(s step) {
 // Board reads a board, or returns nil.
 func (f *Fence) Board(ctx context.Context, id string) (*rank.Board, error) {
 	var records []rank.Record
-	if err := f.tx.run(ctx, list("board", []any{[]byte(id)}, &records, scanJSON[rank.Record])); err != nil || len(records) == 0 {
+	if err := f.tx.run(ctx, list("board", []any{id}, &records, scanJSON[rank.Record])); err != nil || len(records) == 0 {
 		return nil, err
 	}
 	return rank.NewBoard(records[0])
@@ -105,7 +105,7 @@ func (f *Fence) HasSettled(ctx context.Context, board int64) (settled bool, err 
 // SaveBoard adds or changes a board.
 func (f *Fence) SaveBoard(r rank.Record) error {
 	data, err := json.Marshal(r)
-	f.revise(do("save_board", r.UID, []byte(r.ID), data))
+	f.revise(do("save_board", r.UID, r.ID, data))
 	return err
 }
 
@@ -118,7 +118,7 @@ func (f *Fence) MoveBans(from, to int64) { f.tx.later(do("move_bans", to, from))
 // SavePin adds or changes a pin.
 func (f *Fence) SavePin(p rank.Pin) error {
 	data, err := json.Marshal(p)
-	f.revise(do("save_pin", []byte(p.Name), data))
+	f.revise(do("save_pin", p.Name, data))
 	return err
 }
 
@@ -129,7 +129,7 @@ func (f *Fence) Pins(ctx context.Context) (pins []rank.Pin, err error) {
 }
 
 // DeletePin removes a pin.
-func (f *Fence) DeletePin(name string) { f.revise(do("delete_pin", []byte(name))) }
+func (f *Fence) DeletePin(name string) { f.revise(do("delete_pin", name)) }
 
 // Revoke makes every later write under a key count for nothing.
 func (f *Fence) Revoke(key Key, now rank.Time) {

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"reflect"
 	"strings"
 	"time"
 )
@@ -15,7 +16,7 @@ type Pool struct {
 	conns *sql.DB
 }
 
-// step is one statement. Text goes in args as []byte, so both dialects compare it bytewise.
+// step is one statement. A string among its args is bytes, and both dialects compare it so.
 type step struct {
 	name string
 	args []any
@@ -72,7 +73,7 @@ func (p *Pool) affect(ctx context.Context, s step) (int64, error) {
 	if !p.db.write(&text, s.name, len(s.args)) {
 		return 0, nil
 	}
-	result, err := p.conns.ExecContext(ctx, text.String(), s.args...)
+	result, err := p.conns.ExecContext(ctx, text.String(), p.db.bind(s.args)...)
 	if err != nil {
 		return 0, err
 	}
@@ -120,7 +121,7 @@ func (c conn) run(ctx context.Context, steps ...step) error {
 	if text.Len() == 0 {
 		return nil
 	}
-	if len(scans) == 0 {
+	if args = c.db.bind(args); len(scans) == 0 {
 		_, err := c.raw.ExecContext(ctx, text.String(), args...)
 		return err
 	}
@@ -143,6 +144,19 @@ func (c conn) run(ctx context.Context, steps ...step) error {
 		}
 	}
 	return nil
+}
+
+// bind gives SQLite its strings as blobs, which never equal text there. MySQL's session is
+// binary already, and parses a string faster than the driver's _binary form of a []byte.
+func (db *DB) bind(args []any) []any {
+	if db.dialect == dialectSQLite {
+		for i, arg := range args {
+			if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
+				args[i] = []byte(value.String())
+			}
+		}
+	}
+	return args
 }
 
 func (c conn) release() { _ = c.raw.Close() }

@@ -17,7 +17,7 @@ func (p *Pool) Walk(ctx context.Context, sub rank.Sub, begin func(Head) error, v
 		page := make([]Member, 0, rank.PageRows)
 		for from := rank.Row(""); ; from = page[len(page)-1].Place.Next() {
 			page = page[:0]
-			err := c.run(ctx, list("members_by_place", []any{heads[0].ID[:], []byte(from), rank.PageRows}, &page, scanMember))
+			err := c.run(ctx, list("members_by_place", []any{heads[0].ID[:], string(from), rank.PageRows}, &page, scanMember))
 			if err != nil || len(page) == 0 {
 				return err
 			}

@@ -39,12 +39,12 @@ type FailedFilter struct {
 }
 
 func (f FailedFilter) args() []any {
-	return []any{len(f.RankID), []byte(f.RankID), len(f.Code), []byte(f.Code)}
+	return []any{len(f.RankID), f.RankID, len(f.Code), f.Code}
 }
 
 func (f *FailedEvent) appendArgs(args []any) []any {
-	return append(args, []byte(f.ID), int64(f.FailedAt), []byte(f.RankID), []byte(f.Source), []byte(f.EventID),
-		[]byte(f.Code), []byte(f.Detail), []byte(f.Origin), int64(f.ReceivedAt), f.Attempts, f.Size, append([]byte{}, f.Body...))
+	return append(args, f.ID, int64(f.FailedAt), f.RankID, f.Source, f.EventID,
+		f.Code, f.Detail, f.Origin, int64(f.ReceivedAt), f.Attempts, f.Size, append([]byte{}, f.Body...))
 }
 
 func scanFailedEvent(rows *sql.Rows) (f FailedEvent, err error) {
@@ -78,21 +78,21 @@ func (db *DB) FailAgain(ctx context.Context, events []FailedEvent) error {
 	defer c.rollback()
 	steps := []step{do("begin")}
 	for _, f := range events {
-		steps = append(steps, do("fail_again", []byte(f.Code), []byte(f.Detail), []byte(f.ID)))
+		steps = append(steps, do("fail_again", f.Code, f.Detail, f.ID))
 	}
 	return c.run(ctx, append(steps, do("commit"))...)
 }
 
 // DropFailedEvents deletes failed events, and counts those that were there.
 func (db *DB) DropFailedEvents(ctx context.Context, events []FailedEvent) (int64, error) {
-	args := argsOf(events, func(f *FailedEvent, args []any) []any { return append(args, []byte(f.ID)) })
+	args := argsOf(events, func(f *FailedEvent, args []any) []any { return append(args, f.ID) })
 	return db.writes.affect(ctx, do("drop_failed_events", args...))
 }
 
 // FailedEvent reads the failed event with an id, or returns nil.
 func (p *Pool) FailedEvent(ctx context.Context, id string) (*FailedEvent, error) {
 	var events []FailedEvent
-	if err := p.run(ctx, list("failed_event", []any{[]byte(id)}, &events, scanFailedEvent)); err != nil || len(events) == 0 {
+	if err := p.run(ctx, list("failed_event", []any{id}, &events, scanFailedEvent)); err != nil || len(events) == 0 {
 		return nil, err
 	}
 	return &events[0], nil
@@ -102,7 +102,7 @@ func (p *Pool) FailedEvent(ctx context.Context, id string) (*FailedEvent, error)
 // The zero place is before them all.
 func (p *Pool) FailedEvents(ctx context.Context, filter FailedFilter, after FailedPlace, limit, bodyBytes int) (events []FailedEvent, err error) {
 	at := cmp.Or(int64(after.FailedAt), math.MaxInt64)
-	args := slices.Concat([]any{bodyBytes}, filter.args(), []any{at, at, []byte(after.ID), limit})
+	args := slices.Concat([]any{bodyBytes}, filter.args(), []any{at, at, after.ID, limit})
 	err = p.run(ctx, list("failed_events", args, &events, scanFailedEvent))
 	return events, err
 }

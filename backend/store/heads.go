@@ -26,7 +26,7 @@ func (p *Pool) HeadsOf(ctx context.Context, board int64, prefix, after string, l
 	if after != "" {
 		end = min(end, after)
 	}
-	return p.listHeads(ctx, "heads_of_board", board, []byte(prefix), []byte(end), limit)
+	return p.listHeads(ctx, "heads_of_board", board, prefix, end, limit)
 }
 
 // EachHeadOf goes through all that [Pool.HeadsOf] lists, a page at a time.
@@ -69,8 +69,8 @@ func (p *Pool) ChangedSince(ctx context.Context, since rank.Time) (map[SubID]uin
 // Beat records the database's time under a name, and returns it with the one
 // recorded before.
 func (db *DB) Beat(ctx context.Context, name string) (previous, now rank.Time, err error) {
-	if err := db.Chores.run(ctx, get("clock", nil, &now), get("read_beat", []any{[]byte(name)}, &previous)); err != nil {
+	if err := db.Chores.run(ctx, get("clock", nil, &now), get("read_beat", []any{name}, &previous)); err != nil {
 		return 0, 0, err
 	}
-	return previous, now, db.writes.run(ctx, do("write_beat", []byte(name), int64(now)))
+	return previous, now, db.writes.run(ctx, do("write_beat", name, int64(now)))
 }

@@ -11,11 +11,11 @@ import (
 )
 
 func rowsFrom(sub SubID, from, to rank.Row, n, skip int, dst *[]rank.Row) step {
-	return list("rows_from", []any{sub[:], []byte(from), []byte(to), n, skip}, dst, scanValue[rank.Row])
+	return list("rows_from", []any{sub[:], string(from), string(to), n, skip}, dst, scanValue[rank.Row])
 }
 
 func rowsBefore(sub SubID, bound rank.Row, n, skip int, dst *[]rank.Row) step {
-	return list("rows_before", []any{sub[:], []byte(bound), n, skip}, dst, scanValue[rank.Row])
+	return list("rows_before", []any{sub[:], string(bound), n, skip}, dst, scanValue[rank.Row])
 }
 
 func history(id MemberID, seq int64, limit int, dst *[]Line) step {

@@ -89,9 +89,9 @@ func scanHead(rows *sql.Rows) (h Head, err error) {
 }
 
 func (h *Head) appendArgs(args []any) []any {
-	return append(args, h.ID[:], h.Ref.UID, []byte(h.Ref.TypeID), h.PeriodStart, int64(h.Version), int64(h.Stamp), int64(h.Total),
+	return append(args, string(h.ID[:]), h.Ref.UID, h.Ref.TypeID, h.PeriodStart, int64(h.Version), int64(h.Stamp), int64(h.Total),
 		h.Flags&rank.FlagFinal != 0, h.Flags&rank.FlagCarried != 0, h.Flags&rank.FlagArchived != 0,
-		[]byte(h.Cutoff), []byte(h.Layout), int64(h.UpdatedAt), h.MemberRows, h.LedgerRows, int64(h.OldestLine), int64(h.LedgerFloor), hourOf(h.UpdatedAt))
+		string(h.Cutoff), h.Layout, int64(h.UpdatedAt), h.MemberRows, h.LedgerRows, int64(h.OldestLine), int64(h.LedgerFloor), hourOf(h.UpdatedAt))
 }
 
 func hourOf(t rank.Time) int64 { return int64(t) / time.Hour.Microseconds() }
@@ -122,12 +122,12 @@ func scanMember(rows *sql.Rows) (m Member, err error) {
 }
 
 func (m *Member) appendArgs(args []any) []any {
-	var place []byte
+	var place any // NULL
 	if m.Place != "" {
-		place = []byte(m.Place)
+		place = string(m.Place)
 	}
-	return append(args, m.ID.Sub[:], []byte(m.ID.ItemID), place, m.Present, m.Moved, m.Score, m.Subscore, int64(m.Time),
-		[]byte(m.Meta), int64(m.MetaTime), m.Postings, m.Refunds)
+	return append(args, string(m.ID.Sub[:]), m.ID.ItemID, place, m.Present, m.Moved, m.Score, m.Subscore, int64(m.Time),
+		m.Meta, int64(m.MetaTime), m.Postings, m.Refunds)
 }
 
 // Key is an idempotency key with the source that scopes it.
@@ -164,8 +164,8 @@ func scanLine(rows *sql.Rows) (l Line, err error) {
 }
 
 func (l *Line) appendArgs(args []any) []any {
-	return append(args, []byte(l.ID.Source), []byte(l.ID.Key.Key), l.ID.Board, l.Member.Sub[:], []byte(l.Member.ItemID), l.Seq, l.PeriodStart,
-		int64(l.Kind), l.Score, l.Subscore, int64(l.Time), []byte(l.Meta), int64(l.Version), l.Revoked, int64(l.RecordedAt))
+	return append(args, l.ID.Source, l.ID.Key.Key, l.ID.Board, string(l.Member.Sub[:]), l.Member.ItemID, l.Seq, l.PeriodStart,
+		int64(l.Kind), l.Score, l.Subscore, int64(l.Time), l.Meta, int64(l.Version), l.Revoked, int64(l.RecordedAt))
 }
 
 // BanID keys a member's ban from a board.
@@ -174,10 +174,10 @@ type BanID struct {
 	ItemID string
 }
 
-func (id *SubID) appendArgs(args []any) []any    { return append(args, id[:]) }
-func (id *MemberID) appendArgs(args []any) []any { return append(args, id.Sub[:], []byte(id.ItemID)) }
-func (k *Key) appendArgs(args []any) []any       { return append(args, []byte(k.Source), []byte(k.Key)) }
-func (id *BanID) appendArgs(args []any) []any    { return append(args, id.Board, []byte(id.ItemID)) }
+func (id *SubID) appendArgs(args []any) []any    { return append(args, string(id[:])) }
+func (id *MemberID) appendArgs(args []any) []any { return append(args, string(id.Sub[:]), id.ItemID) }
+func (k *Key) appendArgs(args []any) []any       { return append(args, k.Source, k.Key) }
+func (id *BanID) appendArgs(args []any) []any    { return append(args, id.Board, id.ItemID) }
 
 // argsOf lays out the arguments of a list.
 func argsOf[T any](items []T, appendArgs func(*T, []any) []any) []any {

@@ -17,11 +17,11 @@ func (db *DB) PublishReports(ctx context.Context, backend string, reports []byte
 	if err != nil {
 		return err
 	}
-	return db.writes.run(ctx, do("drop_reports", stale...), do("publish_reports", []byte(backend), time.Now().UnixMicro(), reports))
+	return db.writes.run(ctx, do("drop_reports", stale...), do("publish_reports", backend, time.Now().UnixMicro(), reports))
 }
 
 // CollectReports returns what the other backends have left since horizon.
 func (db *DB) CollectReports(ctx context.Context, backend string, horizon time.Time) (reports [][]byte, err error) {
-	err = db.Chores.run(ctx, list("collect_reports", []any{[]byte(backend), horizon.UnixMicro()}, &reports, scanValue[[]byte]))
+	err = db.Chores.run(ctx, list("collect_reports", []any{backend, horizon.UnixMicro()}, &reports, scanValue[[]byte]))
 	return reports, err
 }

@@ -86,7 +86,7 @@ func (t *table) Before(bound rank.Row) int {
 		t.anchor, t.index = t.layout[i].From, t.starts[i]
 	}
 	var between int
-	t.run(get("count_between", []any{t.head.ID[:], []byte(min(bound, t.anchor)), []byte(max(bound, t.anchor))}, &between))
+	t.run(get("count_between", []any{t.head.ID[:], string(min(bound, t.anchor)), string(max(bound, t.anchor))}, &between))
 	t.anchor, t.index = bound, t.index+between*cmp.Compare(bound, t.anchor)
 	return t.index
 }

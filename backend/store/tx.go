@@ -107,7 +107,7 @@ type Logged struct {
 // Log adds to the change log.
 func (tx *Tx) Log(entries []Logged) {
 	tx.later(do("add_changes", argsOf(entries, func(l *Logged, args []any) []any {
-		return append(args, l.Sub[:], int64(l.Entry.Version), l.Entry.Encode())
+		return append(args, string(l.Sub[:]), int64(l.Entry.Version), string(l.Entry.Encode()))
 	})...))
 }
 

@@ -8,9 +8,10 @@ SET SESSION innodb_lock_wait_timeout = 1, lock_wait_timeout = 2, wait_timeout = 
 SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ;
 SET SESSION wait_timeout = 120, $any_session
 
--- Long lists of keys are looked up one by one, in key order, with no planning for each.
+-- Strings are bytes, whatever the server's character set. Long lists of keys are looked
+-- up one by one, in key order, with no planning for each.
 -- name: any_session mysql
-autocommit = 1, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',
+autocommit = 1, NAMES binary, time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION',
 eq_range_index_dive_limit = 2 /*M! , in_predicate_conversion_threshold = 0 */
 
 -- name: lock_migrations mysql
