@@ -1,10 +1,13 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sideboard/sideboard/internal/chore"
 	"github.com/sideboard/sideboard/internal/rank"
@@ -131,26 +134,28 @@ func (p *pair) fetch(ctx context.Context, ask rank.Ask) (rank.Delta, error) {
 // A member who moves meanwhile is placed by the log, and one who does not by the pages.
 func (p *pair) rebuild(ctx context.Context, sub rank.Sub, replaces *rank.Head) (*rank.Head, error) {
 	loader := p.redis.NewLoader(sub, replaces)
+	var loading errgroup.Group // Redis takes each page while SQL reads the next
+	defer func() { _ = loading.Wait() }()
 	ask := rank.Ask{Sub: sub}
 	for {
 		d, err := p.fetch(ctx, ask)
 		for tries := 1; ask.Following && tries < 3 && errors.Is(err, context.DeadlineExceeded); tries++ {
 			d, err = p.fetch(ctx, ask) // a long rebuild has much to lose
 		}
-		if err != nil {
+		if err = cmp.Or(loading.Wait(), err); err != nil {
 			return nil, err
 		}
 		if d.Reset && ask.Following {
 			return nil, errors.New("the change log moved on too far during a rebuild")
 		}
-		last := d.Exhausts(ask.Want)
-		if err := loader.Load(ctx, &d, last); err != nil {
-			return nil, err
-		}
-		if last {
+		if d.Exhausts(ask.Want) {
+			if err := loader.Load(ctx, &d, true); err != nil {
+				return nil, err
+			}
 			p.rebuilds.Inc()
 			return &d.Head, nil
 		}
+		loading.Go(func() error { return loader.Load(ctx, &d, false) })
 		if n := len(d.Rows); n > 0 {
 			ask.From = d.Rows[n-1].Next()
 		}

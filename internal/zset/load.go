@@ -17,8 +17,8 @@ var ErrSuperseded = errors.New("another rebuild of the sub-board has taken over"
 
 const (
 	leaseTime = 2 * time.Second
-	// stepRows keeps one step of a rebuild to a few milliseconds of Redis's time.
-	stepRows = 500
+	// stepRows keeps one step of a rebuild to about a millisecond of Redis's time.
+	stepRows = 250
 	// A step is tried again for stepPatience if it times out or meets a moving slot, since a long rebuild has much to lose.
 	stepTimeout  = 2 * time.Second
 	stepPatience = 5 * time.Second
