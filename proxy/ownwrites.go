@@ -39,7 +39,7 @@ func (o *ownWrites) note(sub uint64, member string, version uint64) {
 // raise records a version, and returns the generation that made way for it, if one did.
 func raise[K comparable](generations *[2]map[K]uint64, key K, version uint64) (dropped map[K]uint64) {
 	if generations[0] == nil || len(generations[0]) >= generation {
-		dropped, *generations = generations[1], [2]map[K]uint64{{}, generations[0]}
+		dropped, *generations = generations[1], [2]map[K]uint64{make(map[K]uint64, len(generations[0])), generations[0]}
 	}
 	generations[0][key] = max(generations[0][key], version)
 	return dropped

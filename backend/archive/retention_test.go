@@ -64,6 +64,39 @@ func TestASubBoardLeavesAndComesBackExactly(t *testing.T) {
 	})
 }
 
+func TestAShardedSubBoardComesBackWithItsRanks(t *testing.T) {
+	onBothDialects(t, func(t *testing.T, r *rig) {
+		const board = daily + `,"score_shards":4`
+		r.define(board)
+		r.fill(2000)
+		deep := "/api/rank/position?rank_id=b&item_id=m700&" + onApril
+		window := func() string {
+			_, rows, _ := strings.Cut(r.Get(deep).Want(200).Body, `"total"`)
+			return rows
+		}
+		ranks, around := top(r.Client, onApril), window()
+
+		r.define(board, retained)
+		r.awaitArchived()
+		awaitStatus(t, r.Client, onApril, http.StatusGone)
+		r.restoreApril()
+		testrig.Eventually(t, func() error {
+			window() // has Redis load it
+			if verdict := r.Post("/admin/boards/b/verify?"+onApril, "").Body; !strings.Contains(verdict, `"consistent":true`) || !strings.Contains(verdict, `"resident":true`) {
+				return fmt.Errorf("verify answers %s", verdict)
+			}
+			return nil
+		})
+		if top(r.Client, onApril) != ranks || window() != around {
+			t.Errorf("the ranks came back otherwise: m700 is at\n%s\nwant\n%s", window(), around)
+		}
+		r.add("later", "m700", 1000, april).Want(200)
+		if got := top(r.Client, onApril); !strings.HasPrefix(got, "m700=") {
+			t.Errorf("a gift after the restore left the top as %.60s", got)
+		}
+	})
+}
+
 func TestARetentionWithNowhereToArchiveIsRefused(t *testing.T) {
 	t.Parallel()
 	backend := testrig.Backend(t, "--db", testrig.Database(t), "--redis", testrig.Redis(t).URL)

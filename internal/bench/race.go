@@ -121,7 +121,8 @@ func (l *lab) warmUp(t target, traffic workload.Traffic, job load.Job, duration 
 		samples = 1
 	}
 	job.Duration = duration
-	testrig.Eventually(l.t, func() error {
+	// A sidecar takes over a minute to copy five million members.
+	testrig.Within(l.t, 5*time.Minute, func() error {
 		_, err := load.Poll(job)
 		if err != nil && !traffic.Writes {
 			// Full load on a cold board may be shed, which says nothing of the hot one about to be timed.

@@ -26,7 +26,7 @@ type runCommand struct {
 	Scenario    []string      `short:"s" help:"Run only these: ${scenarios}, or all. The default is all but big-board, which takes over a minute."`
 	Contender   []string      `short:"c" help:"Run only these: sideboard, plain, haproxy, nginx, varnish, limit."`
 	Duration    time.Duration `short:"d" default:"1s" help:"The length of one timed run, in whole seconds."`
-	Rounds      int           `short:"r" default:"3" help:"Timed runs of each contender."`
+	Rounds      int           `short:"r" default:"5" help:"Timed runs of each contender."`
 	Members     int           `default:"100000" help:"Members of the hot room, such as 10, 100000 or 5000000."`
 	BigMembers  int           `default:"1000000" help:"Members in the scenario big-board."`
 	IDs         string        `name:"ids" default:"numeric" enum:"numeric,long" help:"Member ids: numeric, or long (90 bytes of UTF-8)."`

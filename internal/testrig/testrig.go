@@ -65,6 +65,12 @@ func Program(t TB, name string) string {
 // if that takes over a minute.
 func Eventually(t TB, check func() error) {
 	t.Helper()
+	Within(t, patience, check)
+}
+
+// Within is [Eventually] for what may take longer.
+func Within(t TB, patience time.Duration, check func() error) {
+	t.Helper()
 	deadline := time.Now().Add(patience)
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		err := check()

@@ -95,7 +95,8 @@ func (s *site) slowCommands() string {
 	for _, master := range s.redis.Masters {
 		client := s.redis.Client(master)
 		for _, entry := range client.SlowLogGet(ctx, -1).Val() {
-			if entry.Args[0] == "slowlog" { // emptying a long one is slow
+			// SLOWLOG and MEMORY are this program's own, and a command inside a script counts in that.
+			if name := entry.Args[0]; name == "slowlog" || name == "memory" || name == strings.ToUpper(name) {
 				continue
 			}
 			if slowest = max(slowest, entry.Duration); entry.Duration > 10*time.Millisecond {
