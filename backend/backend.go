@@ -80,7 +80,7 @@ type Backend struct {
 func New(options Options) *Backend {
 	b := &Backend{options: options, metrics: api.NewMetrics(options.Metrics), catalog: catalog.New(options.DBs, options.Log)}
 	b.repairs = repair.New(b.catalog, options.DBs, options.Redis, options.Log, options.Metrics)
-	b.writer = write.New(b.catalog, options.DBs, b.repairs, options.Metrics)
+	b.writer = write.New(b.catalog, options.DBs, b.repairs, options.Log, options.Metrics)
 	b.truth = truth.New(b.catalog, options.DBs, b.writer, b.repairs, options.Memory/3)
 	b.fleet = fleet.New(options.DBs[rank.DefaultStore])
 	b.archiver = archive.New(options.Archive, b.catalog, options.DBs, b.writer, b.repairs, options.Log, options.Metrics)

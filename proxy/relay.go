@@ -21,11 +21,12 @@ const adminTimeout = 10 * time.Minute
 func (p *Proxy) handleRelays() {
 	p.router.Handle("POST /api/score/revoke", api.Service, p.relayScoring)
 	p.router.Handle("POST /api/events", api.Service, func(ctx *fasthttp.RequestCtx) error {
-		ctx.Request.Header.Set(api.ReceivedHeader, rank.TimeOf(time.Now()).String())
+		api.StampReceived(ctx)
 		return p.relayScoring(ctx)
 	})
 	p.router.Handle("POST /api/rank/settle", api.Service, func(ctx *fasthttp.RequestCtx) error {
 		defer p.changed()
+		api.StampReceived(ctx)
 		return p.relay(ctx, p.backend.client.Authorization(), writeTimeout)
 	})
 	p.router.Handle("* /admin/*", api.Relayed, func(ctx *fasthttp.RequestCtx) error {
@@ -75,7 +76,7 @@ func (p *Proxy) relayScoring(ctx *fasthttp.RequestCtx) error {
 // relay passes a request to a backend as it came, and streams the reply back.
 func (p *Proxy) relay(ctx *fasthttp.RequestCtx, authorization string, timeout time.Duration) error {
 	header := http.Header{"Authorization": {authorization}}
-	for _, name := range []string{"Accept", "Content-Type", "Idempotency-Key", "If-None-Match", api.RemoteHeader, api.ReceivedHeader} {
+	for _, name := range []string{"Accept", "Content-Type", "If-None-Match", api.RemoteHeader, api.ReceivedHeader} {
 		if value := ctx.Request.Header.Peek(name); len(value) > 0 {
 			header.Set(name, string(value))
 		}

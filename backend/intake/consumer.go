@@ -91,6 +91,9 @@ func (c *consumer) consume(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			if batch.Lost != nil {
+				c.log.Warn("the broker has lost messages", "error", batch.Lost)
+			}
 			f := flight{batch.Done, make(chan bool, 1)}
 			go func() { f.stored <- c.store(ctx, batch.Messages) }()
 			flights <- f
@@ -105,9 +108,23 @@ func (c *consumer) consume(ctx context.Context) error {
 	return tasks.Wait()
 }
 
-// store scores messages, and waits out any outage. It returns false only if ctx ends first.
+// store scores messages about [maxWrites] events at a time, since each may be an array. It returns false only if ctx ends first.
 func (c *consumer) store(ctx context.Context, messages []queue.Message) bool {
-	events := unpack(messages)
+	events := make([]delivery, 0, len(messages))
+	for i, m := range messages {
+		if events = unpack(events, m); len(events) < maxWrites && i < len(messages)-1 {
+			continue
+		}
+		if !c.insist(ctx, events) {
+			return false
+		}
+		events = events[:0]
+	}
+	return true
+}
+
+// insist waits out any outage.
+func (c *consumer) insist(ctx context.Context, events []delivery) bool {
 	for wait := firstPause; ; wait = min(2*wait, longestPause) {
 		err := c.attempt(ctx, events)
 		if c.note(ctx, &c.storeErr, err); err == nil {
@@ -119,17 +136,14 @@ func (c *consumer) store(ctx context.Context, messages []queue.Message) bool {
 	}
 }
 
-func unpack(messages []queue.Message) []delivery {
-	deliveries := make([]delivery, 0, len(messages))
-	for _, m := range messages {
-		body, received := m.Body, rank.TimeOf(m.Time)
-		if m.Binary() {
-			body = event.Structured(m.Attributes, body)
-		}
-		events, _ := event.Parse(body, received)
-		for _, e := range events {
-			deliveries = append(deliveries, delivery{Event: e, origin: m.Origin, received: received})
-		}
+func unpack(deliveries []delivery, m queue.Message) []delivery {
+	body, received := m.Body, rank.TimeOf(m.Time)
+	if m.Binary() {
+		body = event.Structured(m.Attributes, body)
+	}
+	events, _ := event.Parse(body, received)
+	for _, e := range events {
+		deliveries = append(deliveries, delivery{Event: e, origin: m.Origin, received: received})
 	}
 	return deliveries
 }

@@ -3,10 +3,13 @@ package intake_test
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sideboard/sideboard/internal/status"
@@ -56,4 +59,35 @@ func TestKafkaAsOthersWriteToIt(t *testing.T) {
 		awaitTotals(t, backend, "day&timestamp="+sent.UTC().Format(time.RFC3339), map[string]int64{"2": 1})
 		wantFailed(t, backend, 0)
 	})
+}
+
+func TestScoringGoesOnAfterKafkaHasLostPartOfItsLog(t *testing.T) {
+	t.Parallel()
+	cluster, err := kfake.NewCluster(kfake.SeedTopics(1, "gifts"))
+	must(t, err)
+	t.Cleanup(cluster.Close)
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.DefaultProduceTopic("gifts"))
+	must(t, err)
+	t.Cleanup(client.Close)
+	publish := func(messages []broker.Message) {
+		for _, m := range messages {
+			must(t, client.ProduceSync(t.Context(), kgo.StringRecord(m.Body)).FirstErr())
+		}
+	}
+
+	// The group has read five records, and the new leader has only three of them.
+	publish(slices.Repeat([]broker.Message{{Body: gift("old", `{"uid":1,"coins":1}`)}}, 3))
+	var read kadm.Offsets
+	read.Add(kadm.Offset{Topic: "gifts", At: 5})
+	must(t, kadm.NewClient(client).CommitAllOffsets(t.Context(), "sideboard", read))
+	cluster.ShufflePartitionLeaders()
+	giver := newGiver()
+	publish(giver.gifts(10))
+
+	backend := testrig.Backend(t, append(stores(t), "--kafka", "kafka://"+cluster.ListenAddrs()[0]+"/gifts")...)
+	backend.Put("/admin/boards/all", `{`+coinRules+`}`).Want(http.StatusCreated)
+	awaitTotals(t, backend, "all", giver.totals)
+	if !strings.Contains(backend.Logs(), "the broker has lost messages") {
+		t.Errorf("the loss was not logged:\n%s", backend.Logs())
+	}
 }

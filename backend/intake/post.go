@@ -46,12 +46,15 @@ func (in *Intake) Post(ctx context.Context, request *fasthttp.RequestCtx) error 
 	return nil
 }
 
-// unreadStore reports a SQL store that has not answered since the start. Its boards are unknown,
-// and any event may be meant for them.
+// unreadStore reports a SQL store that has not answered since the start, or is still to be given
+// boards from the boards file. Its boards are unknown, and any event may be meant for them.
 func (in *Intake) unreadStore() *rank.Problem {
 	for _, name := range in.options.SQLStores {
 		if _, revision := in.options.Catalog.Of(name); revision == 0 {
 			return rank.Unavailable.New("SQL store %s has not answered yet, so its boards have not had the event; send it again shortly", name)
+		}
+		if in.options.Declaring(name) {
+			return rank.Unavailable.New("%v in SQL store %s, so it has not had the event; send it again shortly", errDeclaring, name)
 		}
 	}
 	return nil

@@ -106,7 +106,7 @@ func TestEventsOverHTTP(t *testing.T) {
 	})
 }
 
-func TestASidecarStampsAnEventOnceForAllItsAttempts(t *testing.T) {
+func TestASidecarStampsAnEventOrASettlementOnceForAllItsAttempts(t *testing.T) {
 	t.Parallel()
 	flags := stores(t)
 	backend := testrig.Backend(t, flags...)
@@ -117,7 +117,7 @@ func TestASidecarStampsAnEventOnceForAllItsAttempts(t *testing.T) {
 	must(t, err)
 	stamps := make(chan string, 2)
 	link := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/api/events" {
+		if strings.HasPrefix(r.URL.Path, "/api/") {
 			if stamps <- r.Header.Get(api.ReceivedHeader); len(stamps) == 1 {
 				_, _ = io.Copy(io.Discard, r.Body)
 				panic(http.ErrAbortHandler)
@@ -130,9 +130,17 @@ func TestASidecarStampsAnEventOnceForAllItsAttempts(t *testing.T) {
 	sidecar := testrig.Sidecar(t, "--backend", link.URL, "--redis", flags[3])
 
 	wantResults(t, sidecar.Post("/api/events", gift("a", `{"uid":1,"coins":5}`)), 200, "0 day: 5 in 1713139200")
-	if first, second := <-stamps, <-stamps; first == "" || first != second {
-		t.Errorf("the attempts were stamped %q and %q", first, second)
+	wantOneStamp := func() {
+		if first, second := <-stamps, <-stamps; first == "" || first != second {
+			t.Errorf("the attempts were stamped %q and %q", first, second)
+		}
 	}
+	wantOneStamp()
+
+	if settled := sidecar.Post("/api/rank/settle?rank_id=day", "").Want(200).Body; !strings.Contains(settled, `"type_id":"1713139200"`) {
+		t.Errorf("another period was settled: %s", settled)
+	}
+	wantOneStamp()
 }
 
 func TestAnEventIsNotCalledScoredWhileAStoreHasNeverAnswered(t *testing.T) {

@@ -182,6 +182,22 @@ func TestABrokersOutageIsWaitedOut(t *testing.T) {
 	}
 }
 
+func TestABacklogOfLargeArraysIsScoredOnce(t *testing.T) {
+	onEachBroker(t, func(t *testing.T, q broker.Queue) {
+		giver := newGiver()
+		for range 5 {
+			var events []string
+			for _, m := range giver.gifts(700) {
+				events = append(events, m.Body+strings.Repeat(" ", 1000)) // so that no two fit one pull
+			}
+			must(t, q.Publish(broker.Message{Body: "[" + strings.Join(events, ",") + "]"}))
+		}
+		backend := testrig.Backend(t, append(stores(t), q.Flag("g"))...)
+		backend.Put("/admin/boards/all", `{`+coinRules+`}`).Want(http.StatusCreated)
+		awaitDrained(t, backend, q, "g", giver.totals)
+	})
+}
+
 func TestEventsWaitForTheBoardsFile(t *testing.T) {
 	t.Parallel()
 	giver, q, flags := newGiver(), broker.Kafka(t), stores(t)
@@ -197,5 +213,12 @@ func TestEventsWaitForTheBoardsFile(t *testing.T) {
 	backend := testrig.Backend(t, append(flags, "--db", "vip=sqlite:"+filepath.Join(folder, "db"), "--boards", file, q.Flag("g"))...)
 	awaitConsumer(t, backend, q, "g", status.WaitingForStore, 10)
 	must(t, os.Mkdir(folder, 0o700))
+	posted := giver.gifts(1)[0].Body
+	testrig.Eventually(t, func() error {
+		if reply := backend.Post("/api/events", posted); reply.Status != http.StatusOK {
+			return errors.New(reply.Body)
+		}
+		return nil
+	})
 	awaitTotals(t, backend, "new", giver.totals)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,6 +25,7 @@ type committer struct {
 	db      *store.DB
 	catalog *catalog.Catalog
 	repairs *repair.Repairs
+	log     *slog.Logger
 	seconds prometheus.Observer
 	// published closes when Redis has had its chance at the last commit.
 	published chan struct{}
@@ -36,6 +38,7 @@ func (c *committer) commit(ctx context.Context, ops []*op) {
 		b, err = c.attempt(ctx, ops)
 	}
 	if err != nil {
+		c.log.Warn("writes could not be committed", "error", err)
 		failAll(ops, err)
 		return
 	}
@@ -56,6 +59,7 @@ func (c *committer) publish(b *batch) {
 	go func() {
 		defer close(done)
 		if err := merge.Guard(func() { c.repairs.Publish(b.commits()) }); err != nil {
+			c.log.Error("a commit could not be taken to Redis", "error", err)
 			failAll(b.ops, errors.Join(store.ErrUncertain, err))
 		}
 		b.finishReceipts()

@@ -9,6 +9,7 @@ package write
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -46,7 +47,7 @@ type Writer struct {
 }
 
 // New makes a writer that commits to dbs and publishes through repairs.
-func New(boards *catalog.Catalog, dbs map[string]*store.DB, repairs *repair.Repairs, metrics prometheus.Registerer) *Writer {
+func New(boards *catalog.Catalog, dbs map[string]*store.DB, repairs *repair.Repairs, log *slog.Logger, metrics prometheus.Registerer) *Writer {
 	outcomes := promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "sideboard_writes_total", Help: "Writes, by what became of them.",
 	}, []string{"outcome"})
@@ -67,7 +68,7 @@ func New(boards *catalog.Catalog, dbs map[string]*store.DB, repairs *repair.Repa
 	}
 	options := merge.Options{Workers: 1, Batch: commitOps, Queue: queuedOps, Timeout: commitTimeout, Linger: commitLinger}
 	for name, db := range dbs {
-		c := &committer{name: name, db: db, catalog: boards, repairs: repairs, seconds: seconds}
+		c := &committer{name: name, db: db, catalog: boards, repairs: repairs, log: log.With("store", name), seconds: seconds}
 		w.queues[name] = merge.New(options, c.commit)
 	}
 	return w

@@ -74,7 +74,7 @@ func refuseOtherSites(ctx *fasthttp.RequestCtx, l *listener) error {
 	header := &ctx.Request.Header
 	host := header.Host()
 	usual := len(host) == 0 || string(host) == l.address || string(host) == l.localhost || string(host) == "localhost" || string(host) == "127.0.0.1"
-	if !usual && !IsLoopback(string(host)) {
+	if !usual && !isLoopback(string(host)) {
 		return rank.Forbidden.At("Host", "must be localhost or a loopback address on a listener that asks for no token")
 	}
 	if site := header.PeekCanonical([]byte("Sec-Fetch-Site")); len(site) > 0 && string(site) != "same-origin" && string(site) != "none" {
@@ -88,8 +88,8 @@ func refuseOtherSites(ctx *fasthttp.RequestCtx, l *listener) error {
 	return nil
 }
 
-// IsLoopback reports whether a host, with or without a port, can only be this machine.
-func IsLoopback(address string) bool {
+// isLoopback reports whether a host, with or without a port, can only be this machine.
+func isLoopback(address string) bool {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		host = strings.Trim(address, "[]")

@@ -26,7 +26,7 @@ func (m *Metrics) replyLabelled(ctx *fasthttp.RequestCtx, n int, problem func(i 
 			b = append(b, ',')
 		}
 		if p := problem(i); p != nil {
-			b = AppendProblem(b, p)
+			b = appendProblem(b, p)
 		} else {
 			b = result(b, i)
 		}

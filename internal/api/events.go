@@ -8,9 +8,14 @@ import (
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
-// ReceivedHeader carries when a sidecar took a request. An event with no time of its own gets that
-// one on every attempt, so an attempt after midnight cannot put it in two different days.
+// ReceivedHeader carries when a sidecar took a request. An event or a settlement with no time of its
+// own gets that one on every attempt, so an attempt after midnight cannot reach a second day.
 const ReceivedHeader = "X-Rank-Received"
+
+// StampReceived dates a request that is about to be relayed.
+func StampReceived(ctx *fasthttp.RequestCtx) {
+	ctx.Request.Header.Set(ReceivedHeader, rank.TimeOf(time.Now()).String())
+}
 
 // ReceivedAt returns when a request first reached Sideboard.
 func ReceivedAt(ctx *fasthttp.RequestCtx) (rank.Time, error) {
@@ -32,7 +37,7 @@ type EventResult struct {
 func (m *Metrics) ReplyEvents(ctx *fasthttp.RequestCtx, results []EventResult) {
 	m.replyLabelled(ctx, len(results),
 		func(i int) *rank.Problem { return results[i].Problem },
-		func(b []byte, i int) []byte { return AppendReceipt(b, &results[i].Receipt) },
+		func(b []byte, i int) []byte { return appendReceipt(b, &results[i].Receipt) },
 		func(b []byte, i int) []byte {
 			if r := &results[i]; r.Problem != nil && r.RankID != "" {
 				b = appendText(append(b, `,"rank_id":`...), r.RankID)

@@ -41,7 +41,7 @@ func reachOf(address string) reach {
 	switch {
 	case strings.HasPrefix(address, "unix:"):
 		return socket
-	case IsLoopback(address):
+	case isLoopback(address):
 		return loopback
 	}
 	return network

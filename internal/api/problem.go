@@ -46,8 +46,8 @@ func statusOf(p *rank.Problem) int {
 	return cmp.Or(Statuses[p.Code], fasthttp.StatusInternalServerError) // a newer backend may have codes of its own
 }
 
-// AppendProblem writes a problem as RFC 9457 JSON.
-func AppendProblem(b []byte, p *rank.Problem) []byte {
+// appendProblem writes a problem as RFC 9457 JSON.
+func appendProblem(b []byte, p *rank.Problem) []byte {
 	b = appendText(append(b, `{"type":"about:blank","title":`...), fasthttp.StatusMessage(statusOf(p)))
 	b = strconv.AppendInt(append(b, `,"status":`...), int64(statusOf(p)), 10)
 	b = appendText(append(b, `,"code":`...), string(p.Code))
@@ -72,7 +72,7 @@ func (r *Router) fail(ctx *fasthttp.RequestCtx, err error) {
 	case fasthttp.StatusUnauthorized:
 		ctx.Response.Header.Set("WWW-Authenticate", "Bearer")
 	}
-	ctx.SetBody(AppendProblem(nil, p))
+	ctx.SetBody(appendProblem(nil, p))
 }
 
 // unreadable answers a request that fasthttp could not parse.

@@ -55,7 +55,11 @@ func (rs *Reads) members(ctx *fasthttp.RequestCtx) error { return rs.serve(ctx, 
 
 // After answers like a range read, from a version no older than the one that change returns.
 func (rs *Reads) After(ctx *fasthttp.RequestCtx, change func(rank.Sub) (uint64, error)) error {
-	r, err := rs.begin(ctx, rangeRead)
+	received, err := ReceivedAt(ctx)
+	if err != nil {
+		return err
+	}
+	r, err := rs.begin(ctx, rangeRead, time.UnixMicro(int64(received)))
 	defer rs.end(r)
 	if err != nil {
 		return err
@@ -63,11 +67,12 @@ func (rs *Reads) After(ctx *fasthttp.RequestCtx, change func(rank.Sub) (uint64, 
 	if r.MinVersion, err = change(r.Sub()); err != nil {
 		return err
 	}
+	r.Now = time.Now()
 	return rs.reply(ctx, r)
 }
 
 func (rs *Reads) serve(ctx *fasthttp.RequestCtx, k kind) error {
-	r, err := rs.begin(ctx, k)
+	r, err := rs.begin(ctx, k, time.Now())
 	defer rs.end(r)
 	if err != nil {
 		return err
@@ -76,7 +81,7 @@ func (rs *Reads) serve(ctx *fasthttp.RequestCtx, k kind) error {
 }
 
 // begin parses a request into a read, which must be given to end even after an error.
-func (rs *Reads) begin(ctx *fasthttp.RequestCtx, k kind) (*Read, error) {
+func (rs *Reads) begin(ctx *fasthttp.RequestCtx, k kind, now time.Time) (*Read, error) {
 	r := rs.pool.Get().(*Read)
 	_, query := target(ctx)
 	if r.args.ParseBytes(query); ctx.IsPost() && len(bytes.TrimSpace(ctx.PostBody())) > 0 {
@@ -84,7 +89,7 @@ func (rs *Reads) begin(ctx *fasthttp.RequestCtx, k kind) (*Read, error) {
 			return r, err
 		}
 	}
-	return r, rs.parse(r, k, time.Now())
+	return r, rs.parse(r, k, now)
 }
 
 func (rs *Reads) parse(r *Read, k kind, now time.Time) error {

@@ -13,8 +13,8 @@ func appendMember(b []byte, r *rank.Receipt) []byte {
 	return appendText(append(b, `,"item_id":`...), r.ItemID)
 }
 
-// AppendReceipt writes the reply to one write.
-func AppendReceipt(b []byte, r *rank.Receipt) []byte {
+// appendReceipt writes the reply to one write.
+func appendReceipt(b []byte, r *rank.Receipt) []byte {
 	b = strconv.AppendInt(append(appendMember(b, r), `,"score":`...), r.Score, 10)
 	b = appendRank(append(b, `,"rank":`...), r.Rank)
 	b = strconv.AppendUint(append(b, `,"version":`...), r.Version, 10)

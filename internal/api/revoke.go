@@ -33,11 +33,11 @@ func ReplyRevocation(ctx *fasthttp.RequestCtx, source, key string, outcomes []ra
 	for _, o := range outcomes {
 		switch {
 		case o.Problem == nil:
-			results = append(AppendReceipt(results, &o.Receipt), ',')
+			results = append(appendReceipt(results, &o.Receipt), ',')
 		case o.Problem.Code == rank.Settled:
 			settled = append(appendMember(settled, &o.Receipt), "},"...)
 		default:
-			refused = append(AppendProblem(append(appendMember(refused, &o.Receipt), `,"problem":`...), o.Problem), "},"...)
+			refused = append(appendProblem(append(appendMember(refused, &o.Receipt), `,"problem":`...), o.Problem), "},"...)
 		}
 	}
 	b := appendText([]byte(`{"idempotency_key":`), key)
@@ -47,5 +47,5 @@ func ReplyRevocation(ctx *fasthttp.RequestCtx, source, key string, outcomes []ra
 
 // ReplyReceipt answers with what became of one member.
 func ReplyReceipt(ctx *fasthttp.RequestCtx, r *rank.Receipt) {
-	ctx.Response.SwapBody(AppendReceipt(startReply(ctx, fasthttp.StatusOK), r))
+	ctx.Response.SwapBody(appendReceipt(startReply(ctx, fasthttp.StatusOK), r))
 }

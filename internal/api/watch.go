@@ -49,7 +49,7 @@ type frame struct {
 }
 
 func (rs *Reads) watch(ctx *fasthttp.RequestCtx) error {
-	r, err := rs.begin(ctx, rangeRead)
+	r, err := rs.begin(ctx, rangeRead, time.Now())
 	defer rs.end(r)
 	if err == nil {
 		err = rs.answer(r)
@@ -200,7 +200,7 @@ func (rs *Reads) follow(f *feed, seen sighting) {
 		}
 		if p := rank.AsProblem(err); p != nil && !p.Temporary() {
 			rs.hub.retire(f)
-			f.publish(sighting{event: append(AppendProblem([]byte("event: problem\ndata: "), p), "\n\n"...)}, true, true)
+			f.publish(sighting{event: append(appendProblem([]byte("event: problem\ndata: "), p), "\n\n"...)}, true, true)
 			return
 		}
 		news := false

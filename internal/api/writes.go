@@ -79,8 +79,8 @@ func (ws *writes) parse(data []byte, headerKey string, now rank.Time) (w rank.Wr
 	return w, ownKey, cmp.Or(w.Check(), err)
 }
 
-// HeaderKey returns the request's Idempotency-Key, without the quotes that some clients add.
-func HeaderKey(ctx *fasthttp.RequestCtx) string {
+// keyInHeader returns the request's Idempotency-Key, without the quotes that some clients add.
+func keyInHeader(ctx *fasthttp.RequestCtx) string {
 	key := ctx.Request.Header.Peek("Idempotency-Key")
 	if len(key) > 2 && key[0] == '"' && key[len(key)-1] == '"' {
 		key = key[1 : len(key)-1]
@@ -89,7 +89,7 @@ func HeaderKey(ctx *fasthttp.RequestCtx) string {
 }
 
 func (ws *writes) add(ctx *fasthttp.RequestCtx) error {
-	headerKey := HeaderKey(ctx)
+	headerKey := keyInHeader(ctx)
 	w, ownKey, err := ws.parse(ctx.PostBody(), headerKey, rank.TimeOf(time.Now()))
 	if err = cmp.Or(Only(ctx), err); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (ws *writes) batch(ctx *fasthttp.RequestCtx) error {
 	if err = cmp.Or(Only(ctx), err, body.Writes.check("writes", MaxWrites)); err != nil {
 		return err
 	}
-	now, headerKey := rank.TimeOf(time.Now()), HeaderKey(ctx)
+	now, headerKey := rank.TimeOf(time.Now()), keyInHeader(ctx)
 	outcomes, ownKeys := make([]rank.Outcome, len(body.Writes)), make([]bool, len(body.Writes))
 	valid := make([]rank.Write, 0, len(body.Writes))
 	for i, data := range body.Writes {
@@ -137,6 +137,6 @@ func (ws *writes) batch(ctx *fasthttp.RequestCtx) error {
 	}
 	ws.metrics.replyBatch(ctx, len(outcomes),
 		func(i int) *rank.Problem { return outcomes[i].Problem },
-		func(b []byte, i int) []byte { return AppendReceipt(b, &outcomes[i].Receipt) })
+		func(b []byte, i int) []byte { return appendReceipt(b, &outcomes[i].Receipt) })
 	return nil
 }

@@ -5,12 +5,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"net"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/sideboard/sideboard/internal/hostlist"
 )
 
 // The parsers' own messages would show the password.
@@ -42,17 +43,14 @@ type address struct {
 }
 
 func parseAddress(text string, roots *x509.CertPool) (*address, error) {
-	scheme, rest, _ := strings.Cut(text, "://")
-	scheme, kind, _ := strings.Cut(strings.ToLower(scheme), "+")
-	end := strings.IndexAny(rest+"/", "/?")
-	start := strings.LastIndexByte(rest[:end], '@') + 1
-	a := &address{topology: topology(kind), seeds: strings.Split(rest[start:end], ",")}
-
-	// With only its first server, the URL is one that the libraries can read.
-	first, err := url.Parse(scheme + "://" + rest[:start] + a.seeds[0] + rest[end:])
+	// With only its first server, and no topology, the URL is one that the library can read.
+	first, seeds, err := hostlist.Parse(text)
 	if err != nil {
 		return nil, errAddress
 	}
+	var kind string
+	first.Scheme, kind, _ = strings.Cut(first.Scheme, "+")
+	a := &address{topology: topology(kind), seeds: seeds}
 	query, malformed := first.Query(), errAddress
 	var username, password string
 	switch a.topology {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sideboard/sideboard/internal/credential"
+	"github.com/sideboard/sideboard/internal/hostlist"
 )
 
 var groupName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
@@ -29,14 +30,14 @@ type address struct {
 
 // parseAddress reads SCHEME[+tls]://[user@]host,host/PATH?options. Its errors never quote a password.
 func parseAddress(raw, scheme, pathName string, options ...string) (address, error) {
-	u, err := url.Parse(raw)
+	u, hosts, err := hostlist.Parse(raw)
 	if err != nil || u.Host == "" || u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
 		return address{}, fmt.Errorf("want %s://host:port/%s, with any special character of a password percent-encoded", scheme, pathName)
 	}
 	if u.Scheme != scheme && u.Scheme != scheme+"+tls" {
 		return address{}, fmt.Errorf("the URL must start with %[1]s:// or %[1]s+tls://", scheme)
 	}
-	a := address{hosts: strings.Split(u.Host, ","), path: strings.Trim(u.Path, "/"), user: u.User}
+	a := address{hosts: hosts, path: strings.Trim(u.Path, "/"), user: u.User}
 	if a.path == "" || slices.Contains(a.hosts, "") {
 		return address{}, fmt.Errorf("want %s://host:port/%s", scheme, pathName)
 	}

@@ -119,8 +119,13 @@ type kafkaMember struct {
 
 func (m *kafkaMember) Next(ctx context.Context) (Batch, error) {
 	fetches := m.client.PollRecords(ctx, maxBatch)
-	if errs := fetches.Errors(); len(errs) > 0 {
-		return Batch{}, errs[0].Err
+	var lost error
+	for _, failed := range fetches.Errors() {
+		// After a truncation the client has already gone back to where the log now ends.
+		if _, rewound := errors.AsType[*kgo.ErrDataLoss](failed.Err); !rewound {
+			return Batch{}, failed.Err
+		}
+		lost = failed.Err
 	}
 	records := fetches.Records()
 	messages := make([]Message, 0, len(records))
@@ -138,7 +143,7 @@ func (m *kafkaMember) Next(ctx context.Context) (Batch, error) {
 			m.client.MarkCommitRecords(records...)
 		}
 	}
-	return Batch{Messages: messages, Done: done}, nil
+	return Batch{Messages: messages, Done: done, Lost: lost}, nil
 }
 
 func kafkaMessage(record *kgo.Record) Message {

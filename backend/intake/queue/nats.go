@@ -11,6 +11,14 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// inboxBytes keeps a batch of large messages short enough to be stored before the server sends it again.
+	inboxBytes = 256 << 10
+	// envelopeBytes is room for the subjects, which a pull's limit counts and max_payload does not.
+	envelopeBytes = 16 << 10
 )
 
 // NATS is a JetStream stream. A group is a durable pull consumer of it.
@@ -55,7 +63,8 @@ func (n *NATS) Group() string { return n.address.group }
 
 // Join implements Queue.
 func (n *NATS) Join(ctx context.Context, group string) (Member, error) {
-	m := &natsMember{inbox: make(chan jetstream.Msg, maxBatch), failed: make(chan error, 1), leaving: make(chan struct{})}
+	m := &natsMember{inbox: make(chan jetstream.Msg, maxBatch), room: semaphore.NewWeighted(inboxBytes), failed: make(chan error, 1)}
+	m.staying, m.leave = context.WithCancel(context.Background())
 	// Without a handler the library prints such errors as a refused permission to stderr.
 	onError := nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { m.fail(err) })
 	var err error
@@ -65,7 +74,8 @@ func (n *NATS) Join(ctx context.Context, group string) (Member, error) {
 	name := strings.ReplaceAll(group, ".", "~") // NATS allows no dot
 	if m.consumer, err = n.consumer(ctx, m.conn, name); err == nil {
 		m.pull, err = m.consumer.Consume(m.receive,
-			jetstream.PullMaxMessages(maxBatch),
+			// The next pull waits for receive to take this one's messages. One that is larger than a pull would never come.
+			jetstream.PullMaxMessagesWithBytesLimit(maxBatch, int(m.conn.MaxPayload())+envelopeBytes),
 			jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { m.fail(err) }))
 	}
 	if err != nil {
@@ -109,14 +119,22 @@ type natsMember struct {
 	consumer jetstream.Consumer
 	pull     jetstream.ConsumeContext
 	inbox    chan jetstream.Msg
+	room     *semaphore.Weighted // in the inbox
 	failed   chan error
-	leaving  chan struct{}
+	staying  context.Context
+	leave    context.CancelFunc
 }
 
+func weight(msg jetstream.Msg) int64 { return min(int64(len(msg.Data())), inboxBytes) }
+
 func (m *natsMember) receive(msg jetstream.Msg) {
+	if m.room.Acquire(m.staying, weight(msg)) != nil {
+		answer(msg, false)
+		return
+	}
 	select {
 	case m.inbox <- msg:
-	case <-m.leaving:
+	case <-m.staying.Done():
 		answer(msg, false)
 	}
 }
@@ -152,6 +170,7 @@ func (m *natsMember) Next(ctx context.Context) (Batch, error) {
 	}
 	messages := make([]Message, len(msgs))
 	for i, msg := range msgs {
+		m.room.Release(weight(msg))
 		var err error
 		if messages[i], err = natsMessage(msg); err != nil {
 			return Batch{}, err
@@ -191,7 +210,7 @@ func (m *natsMember) Lag(ctx context.Context) (int64, error) {
 
 // Leave hands back what was fetched ahead, so that the others need not wait for it to time out.
 func (m *natsMember) Leave() {
-	close(m.leaving)
+	m.leave()
 	drained := m.pull.Closed()
 	m.pull.Drain()
 	select {

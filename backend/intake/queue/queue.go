@@ -48,6 +48,8 @@ type Batch struct {
 	// Done acknowledges the batch if stored is true, and otherwise gives it up, after which the
 	// member must leave. Call it once for each batch, in order: a Kafka offset covers all before it.
 	Done func(stored bool)
+	// Lost says that the broker has dropped messages, as after an unclean leader election. Reading goes on.
+	Lost error
 }
 
 // Message is what a producer sent.

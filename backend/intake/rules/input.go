@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -151,5 +152,8 @@ func number(text []byte) ref.Val {
 		}
 	}
 	f, _ := strconv.ParseFloat(string(text), 64) // out of range gives an infinity, which no field accepts
+	if bytes.ContainsAny(text, "eE") && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
+		return types.Int(f) // as Java writes ten million
+	}
 	return types.Double(f)
 }
