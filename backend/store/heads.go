@@ -48,6 +48,12 @@ func (p *Pool) Unsettled(ctx context.Context, board, before int64, limit int) ([
 	return p.listHeads(ctx, "unsettled_heads", board, before, limit)
 }
 
+// HasHeadsUpTo reports whether a board has a sub-board, not archived, whose period starts at or before a second.
+func (p *Pool) HasHeadsUpTo(ctx context.Context, board, start int64) (has bool, err error) {
+	err = p.run(ctx, get("has_heads_up_to", []any{board, start}, &has))
+	return has, err
+}
+
 // Active lists the heads written to since about some time, the more recent first.
 func (p *Pool) Active(ctx context.Context, since time.Time, limit int) ([]Head, error) {
 	return p.listHeads(ctx, "active_heads", hourOf(rank.TimeOf(since)), limit)

@@ -3,49 +3,34 @@ package write
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/sideboard/sideboard/backend/store"
 	"github.com/sideboard/sideboard/internal/rank"
 )
-
-// lookback is how many silent periods a carry-over is followed across. Backends
-// carry at every turn of a period, so only an outage or a backfill leaves any.
-const lookback = 32
 
 // Open makes a sub-board's carry-over, unless it has been made, and any that the
 // periods before it still lack. It reports whether the sub-board is vacant: it
 // has no scores and no past, so nothing was written.
 func (w *Writer) Open(ctx context.Context, sub rank.Sub) (vacant bool, err error) {
-	chain := []rank.Sub{sub} // newest first
-	for len(chain) <= lookback {
-		chain = append(chain, chain[len(chain)-1].Shift(-1))
-	}
-	pool := w.catalog.DB(sub.Board).Chores
-	heads, err := pool.Heads(ctx, chain...)
-	if err != nil {
+	pool, now := w.catalog.DB(sub.Board).Chores, time.Now()
+	chain, heads, err := lookBack(ctx, pool, sub, now)
+	if err != nil || !sub.Board.OwesCarry(sub.Period, heads[0].Flags, now) {
 		return false, err
 	}
-	now := time.Now()
-	if !sub.Board.OwesCarry(sub.Period, heads[0].Flags, now) {
-		return false, nil
-	}
-	// Start from the newest period that owes nothing, or else the oldest with scores.
-	start := 0
-	for i := 1; i < len(chain); i++ {
-		if heads[i].Version > 0 {
-			if start = i; !sub.Board.OwesCarry(chain[i].Period, heads[i].Flags, now) {
-				break
-			}
+	carried := false // into period i, just now
+	for i := len(chain) - 1; i > 0; i-- {
+		if heads[i].Version == 0 && !carried {
+			continue
 		}
-	}
-	for i := start; i > 0; i-- {
 		var last rank.Result
 		if err := pool.Read(ctx, chain[i], &rank.Query{Limit: sub.Board.CarryOver.Top}, &last); err != nil {
 			return false, err
 		}
 		top := slices.DeleteFunc(last.List.Rows, func(row rank.Row) bool { return sub.Board.Carry(row).Score == 0 })
-		if len(top) == 0 && heads[i-1].Version == 0 {
+		if carried = len(top) > 0 || heads[i-1].Version > 0; !carried {
 			continue // an empty share of nothing: the period stays unwritten
 		}
 		if err := w.carry(ctx, chain[i-1], top); err != nil || i == 1 {
@@ -56,6 +41,40 @@ func (w *Writer) Open(ctx context.Context, sub rank.Sub) (vacant bool, err error
 		return true, nil
 	}
 	return false, w.carry(ctx, sub, nil)
+}
+
+// lookBack lists a sub-board and its predecessors, newest first, as far back as a share
+// could come from. That is seldom far: backends carry at every turn of a period, so
+// only an outage or a backfill leaves periods that still owe their carry-over.
+func lookBack(ctx context.Context, pool *store.Pool, sub rank.Sub, now time.Time) (chain []rank.Sub, heads []store.Head, err error) {
+	board, silent := sub.Board, 0
+	for next, pageSize := sub, 32; ; pageSize = 512 {
+		page := make([]rank.Sub, pageSize)
+		for i := range page {
+			page[i], next = next, next.Shift(-1)
+		}
+		found, err := pool.Heads(ctx, page...)
+		if err != nil {
+			return nil, nil, err
+		}
+		for i, head := range found {
+			chain, heads = append(chain, page[i]), append(heads, head)
+			if silent++; head.Version > 0 || len(chain) == 1 {
+				silent = 0
+			}
+			if silent == 0 && !board.OwesCarry(page[i].Period, head.Flags, now) || fades(board.CarryOver.Percent, silent) {
+				return chain, heads, nil
+			}
+		}
+		if older, err := pool.HasHeadsUpTo(ctx, board.UID, next.Period.Start); err != nil || !older {
+			return chain, heads, err
+		}
+	}
+}
+
+// fades reports whether so many periods' carry-overs leave nothing of even the greatest score.
+func fades(percent, periods int) bool {
+	return math.Pow(float64(percent)/100, float64(periods))*math.MaxInt64 < 1
 }
 
 func (w *Writer) carry(ctx context.Context, sub rank.Sub, top []rank.Row) error {

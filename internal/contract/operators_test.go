@@ -159,6 +159,19 @@ func TestSettleAfterFreezesPeriodsThatHaveEnded(t *testing.T) {
 	})
 }
 
+func TestACarryOverCrossesAnyNumberOfSilentPeriods(t *testing.T) {
+	everywhere(t, func(s site) {
+		const days = 40
+		long := time.Now().Unix()/daySeconds*daySeconds - (days+1)*daySeconds
+		for percent, want := range map[int64]string{100: fmt.Sprint("1:ann=", 3<<days, " 2:bob=1"), 50: "1:ann=3 2:bob=1", 10: "1:bob=1"} {
+			b := s.board(definition{Period: "day", CarryOver: &carryOver{Top: 1, Percent: percent}})
+			b.add(write{ItemID: "ann", Score: 3 << days, Timestamp: long})
+			b.add(write{ItemID: "bob", Score: 1, Timestamp: long + days*daySeconds})
+			b.at("timestamp=%d", long+days*daySeconds).expect(want)
+		}
+	})
+}
+
 func TestNothingIsCarriedPastTheEndTime(t *testing.T) {
 	everywhere(t, func(s site) {
 		yesterday := time.Now().Unix()/daySeconds*daySeconds - daySeconds

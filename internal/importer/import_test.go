@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sideboard/sideboard/internal/testrig"
 )
@@ -108,6 +109,7 @@ func TestMovingScores(t *testing.T) {
 		"long rows fit the body limit":          longRowsFitTheBodyLimit,
 		"an export imports to the same order":   anExportImportsToTheSameOrder,
 		"a cut export leaves no file":           aCutExportLeavesNoFile,
+		"periods are carried over in order":     periodsAreCarriedOverInOrder,
 		"a zset moves once":                     aZsetMovesOnce,
 		"a live zset moves exactly":             aLiveZsetMovesExactly,
 	} {
@@ -151,6 +153,22 @@ func aRefusedRowIsNamed(s shell) {
 	s.Post("/api/rank/settle?rank_id=refusing&ruid=8", "").Want(200)
 	s.fail([]string{"Imported 1 row", "refused 1 row", "line 3: ", "settled"}, "item_id,score,ruid\nann,1,7\nbob,2,8\n", "import", "refusing", "-")
 	s.wantTop("refusing&ruid=7", "1:ann=1")
+}
+
+func periodsAreCarriedOverInOrder(s shell) {
+	s.define("carried", `{"period":"day","carry_over":{"top":1,"percent":100}}`)
+	const header, nextDay = "item_id,score,timestamp\n", "bob,1,1713251715\n"
+	firstDay := strings.Repeat("ann,1,1713165315\n", 2000)
+	s.fail([]string{"line 1002: timestamp is in an earlier period", "oldest first"}, header+nextDay+firstDay, "import", "carried", "-")
+
+	var calls atomic.Int32
+	s.through(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method == http.MethodPost && calls.Add(1) == 2 {
+			time.Sleep(200 * time.Millisecond) // so that a third batch, if one is under way, overtakes
+		}
+		server.ServeHTTP(w, r)
+	}).run("Imported", header+firstDay+nextDay, "import", "carried", "-")
+	s.wantTop("carried&timestamp=1713251715", "1:ann=2000 2:bob=1")
 }
 
 func aLostReplyIsRepeated(s shell) {

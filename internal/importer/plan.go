@@ -13,11 +13,13 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/sideboard/sideboard/internal/calendar"
 	"github.com/sideboard/sideboard/internal/rank"
 	"github.com/sideboard/sideboard/internal/sheet"
 )
@@ -62,6 +64,8 @@ type Plan struct {
 	// firstUntimed is the first row that takes the import's time, and its number.
 	firstUntimed       *sheet.Row
 	firstUntimedNumber int
+	// opened has, for each room of a board with a carry-over, the latest period that earlier batches reach.
+	opened map[string]int64
 }
 
 // Check reads every row, calling progress as it goes. It returns *Faults if any row is bad.
@@ -71,7 +75,7 @@ func Check(ctx context.Context, rows Rows, target Target, progress func(rows int
 		return nil, fmt.Errorf("%w: set TMPDIR to a writable directory", err)
 	}
 	_ = os.Remove(spool.Name()) // Where an open file can lose its name, even a kill leaves nothing behind.
-	p := &Plan{target: target, began: time.Now(), spool: spool}
+	p := &Plan{target: target, began: time.Now(), spool: spool, opened: map[string]int64{}}
 	if err := p.fill(ctx, rows, progress); err != nil {
 		p.Close()
 		return nil, err
@@ -110,7 +114,8 @@ func (p *Plan) fill(ctx context.Context, rows Rows, progress func(rows int)) err
 }
 
 func (p *Plan) nextBatch(rows Rows, digest hash.Hash, faults *Faults) ([]sheet.Row, error) {
-	batch := make([]sheet.Row, 0, batchRows)
+	batch, opening := make([]sheet.Row, 0, batchRows), map[string]int64{}
+	defer maps.Copy(p.opened, opening)
 	for text := 0; len(batch) < batchRows && text < batchTextBytes; {
 		row, err := rows.Read()
 		if errors.Is(err, io.EOF) {
@@ -123,7 +128,11 @@ func (p *Plan) nextBatch(rows Rows, digest hash.Hash, faults *Faults) ([]sheet.R
 		if err != nil {
 			return nil, err
 		}
-		if err := p.complete(&row.Write); err != nil {
+		sub, err := p.complete(&row.Write)
+		if err == nil && sub.Board.CarryOver != nil {
+			err = p.inOrder(sub, opening)
+		}
+		if err != nil {
 			faults.add(row.Line, row.ItemID, err)
 			continue
 		}
@@ -141,29 +150,39 @@ func (p *Plan) nextBatch(rows Rows, digest hash.Hash, faults *Faults) ([]sheet.R
 	return batch, nil
 }
 
+// inOrder refuses a row that would come too late for the carry-over out of its period. Within a batch the backend sees to the order.
+func (p *Plan) inOrder(sub rank.Sub, opening map[string]int64) error {
+	room := sub.In(calendar.Period{}).TypeID
+	if sub.Period.Start < p.opened[room] {
+		return errors.New("timestamp is in an earlier period than rows above it, and the board has a carry_over: sort the rows oldest first")
+	}
+	opening[room] = max(opening[room], sub.Period.Start)
+	return nil
+}
+
 // complete gives a write the target's dimensions, and checks it as the backend will.
-func (p *Plan) complete(w *rank.Write) error {
+func (p *Plan) complete(w *rank.Write) (rank.Sub, error) {
 	t := &p.target
 	given := w.Dimensions
 	w.Dimensions = nil
 	for _, name := range t.Board.DimensionNames {
 		own, flag := valueOf(given, name), valueOf(t.Dimensions, name)
 		if own == "" && flag == "" {
-			return fmt.Errorf("%s is missing: give it in a column, or with -d %[1]s=VALUE", name)
+			return rank.Sub{}, fmt.Errorf("%s is missing: give it in a column, or with -d %[1]s=VALUE", name)
 		}
 		if own != "" && flag != "" && own != flag {
-			return fmt.Errorf("%s is %q, but -d says %q: drop the column or the flag", name, own, flag)
+			return rank.Sub{}, fmt.Errorf("%s is %q, but -d says %q: drop the column or the flag", name, own, flag)
 		}
 		w.Dimensions = append(w.Dimensions, rank.Dimension{Name: name, Value: cmp.Or(own, flag)})
 	}
 	if t.TimeRequired && w.Time == 0 && t.Time == 0 {
-		return errors.New("timestamp is empty: fill it in, or give such rows one with --timestamp")
+		return rank.Sub{}, errors.New("timestamp is empty: fill it in, or give such rows one with --timestamp")
 	}
 	sent := *w
 	sent.RankID, sent.Source, sent.Key = t.Board.ID, t.Source, cmp.Or(w.Key, "to come")
 	sent.Time = cmp.Or(w.Time, t.Time, rank.TimeOf(p.began))
-	_, err := t.Board.Sub(sent.Time, sent.Dimensions)
-	return cmp.Or(sent.Check(), t.Board.Admit(sent.Time, p.began), err)
+	sub, err := t.Board.Sub(sent.Time, sent.Dimensions)
+	return sub, cmp.Or(sent.Check(), t.Board.Admit(sent.Time, p.began), err)
 }
 
 func valueOf(dimensions []rank.Dimension, name string) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sideboard/sideboard/internal/chore"
 	"github.com/sideboard/sideboard/internal/rank"
 	"github.com/sideboard/sideboard/internal/sheet"
 )
@@ -79,7 +80,9 @@ func (p *Plan) Send(ctx context.Context, server Server, patience time.Duration, 
 	s := &sender{server: server, patience: patience, progress: progress}
 	decoder := gob.NewDecoder(p.spool)
 	group, sending := errgroup.WithContext(ctx)
-	group.SetLimit(inFlight)
+	if group.SetLimit(inFlight); p.target.Board.CarryOver != nil {
+		group.SetLimit(1) // a period must be whole before the next is opened
+	}
 	for sent := 0; sent < p.Rows && sending.Err() == nil; {
 		var rows []sheet.Row
 		if err = decoder.Decode(&rows); err != nil {
@@ -148,10 +151,8 @@ func (s *sender) deliver(ctx context.Context, writes []Write) error {
 		if !rank.AsProblem(err).Temporary() || time.Now().After(deadline) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !chore.Sleep(ctx, pause) {
 			return ctx.Err()
-		case <-time.After(pause):
 		}
 	}
 }

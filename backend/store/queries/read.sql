@@ -8,6 +8,9 @@ SELECT $head_columns FROM heads WHERE board = ? AND type_id >= ? AND type_id < ?
 SELECT $head_columns FROM heads WHERE board = ? AND final = FALSE AND period_start < ? AND archived = FALSE
 ORDER BY period_start LIMIT ?
 
+-- name: has_heads_up_to
+SELECT 1 FROM heads WHERE board = ? AND archived = FALSE AND final IN (FALSE, TRUE) AND period_start <= ? LIMIT 1
+
 -- name: active_heads
 SELECT $head_columns FROM heads WHERE active_hour >= ? ORDER BY active_hour DESC LIMIT ?
 
