@@ -20,8 +20,6 @@ const (
 	maxExports = 3
 	// exportLimit bounds how long a slow reader can make SQL keep an old version.
 	exportLimit = time.Hour
-	// restoreWait is how long one call works on a restore. It is short of any load balancer's patience.
-	restoreWait = 5 * time.Second
 )
 
 func (b *Backend) handleStorage() {
@@ -31,30 +29,6 @@ func (b *Backend) handleStorage() {
 	}
 	b.handle("GET /admin/boards/{rank_id}/export", api.Admin, briefly, b.export)
 	b.handle("POST /admin/boards/{rank_id}/restore", api.Admin, atLength, b.restore)
-}
-
-type restoreJSON struct {
-	RankID  string `json:"rank_id"`
-	TypeID  string `json:"type_id"`
-	Done    bool   `json:"done"`
-	Version uint64 `json:"version"`
-	Total   int    `json:"total"`
-}
-
-func (b *Backend) restore(ctx context.Context, request *fasthttp.RequestCtx) error {
-	sub, err := b.subOf(request)
-	if err != nil {
-		return err
-	}
-	head, done, err := b.archiver.Restore(ctx, sub, time.Now().Add(restoreWait))
-	if err != nil {
-		return err
-	}
-	status := fasthttp.StatusAccepted
-	if done {
-		status = fasthttp.StatusOK
-	}
-	return api.Reply(request, status, restoreJSON{sub.Board.ID, sub.TypeID, done, head.Version, head.Total})
 }
 
 // export streams a sub-board as CSV. A failure after the status has gone breaks the connection off, so no

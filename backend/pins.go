@@ -41,9 +41,13 @@ func (b *Backend) listPins(_ context.Context, request *fasthttp.RequestCtx) erro
 	if err := api.Only(request); err != nil {
 		return err
 	}
+	pins := b.pins()
+	if err := b.catalog.Health(rank.DefaultStore); err != nil && len(pins) == 0 {
+		return err
+	}
 	return api.Reply(request, fasthttp.StatusOK, struct {
 		Pins []pinJSON `json:"pins"`
-	}{b.pins()})
+	}{pins})
 }
 
 func (b *Backend) getPin(_ context.Context, request *fasthttp.RequestCtx) error {

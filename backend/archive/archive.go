@@ -112,10 +112,8 @@ func (p *pass) run(ctx context.Context) error {
 	if p.bucket != nil {
 		errs = append(errs, p.each(ctx, (*task).resume, p.db.Chores.Abandoned))
 	}
-	for _, b := range p.catalog.Current().Boards {
-		if b.SQLStore == p.store {
-			errs = append(errs, p.board(ctx, b))
-		}
+	for _, b := range p.catalog.Current().In(p.store) {
+		errs = append(errs, p.board(ctx, b))
 	}
 	return errors.Join(errs...)
 }

@@ -70,16 +70,6 @@ func (u *Upkeep) Run(ctx context.Context) {
 	running.Wait()
 }
 
-func (u *Upkeep) boards() []*rank.Board {
-	var boards []*rank.Board
-	for _, b := range u.Catalog.Current().Boards {
-		if b.SQLStore == u.Name {
-			boards = append(boards, b)
-		}
-	}
-	return boards
-}
-
 func subsOf(b *rank.Board, heads []store.Head) []rank.Sub {
 	subs := make([]rank.Sub, len(heads))
 	for i, head := range heads {
@@ -89,7 +79,7 @@ func subsOf(b *rank.Board, heads []store.Head) []rank.Sub {
 }
 
 func (u *Upkeep) settleDue(ctx context.Context) error {
-	for _, b := range u.boards() {
+	for _, b := range u.Catalog.Current().In(u.Name) {
 		// Every period before this one ended at least settle_after ago.
 		period := b.Calendar.At(time.Now().Add(-b.SettleDelay).Unix())
 		before := period.Start
@@ -117,7 +107,7 @@ func (u *Upkeep) settleDue(ctx context.Context) error {
 func (u *Upkeep) carryOver(ctx context.Context) error {
 	starting := u.carried == nil
 	carried := map[int64]int64{}
-	for _, b := range u.boards() {
+	for _, b := range u.Catalog.Current().In(u.Name) {
 		if b.CarryOver == nil {
 			continue
 		}

@@ -95,13 +95,11 @@ func (m *Meter) measureSQL(ctx context.Context, name string) (use sqlUse, err er
 	}
 	pool := m.dbs[name].Chores
 	use.boards = map[int64]store.BoardUse{}
-	for _, b := range m.catalog.Current().Boards {
-		if b.SQLStore == name {
-			if use.boards[b.UID], err = pool.BoardUse(ctx, b.UID); err != nil {
-				return use, err
-			}
-			use.rows += rowsOf(use.boards[b.UID])
+	for _, b := range m.catalog.Current().In(name) {
+		if use.boards[b.UID], err = pool.BoardUse(ctx, b.UID); err != nil {
+			return use, err
 		}
+		use.rows += rowsOf(use.boards[b.UID])
 	}
 	use.bytes, err = pool.Bytes(ctx)
 	return use, err

@@ -5,10 +5,10 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sideboard/sideboard/backend/store"
-	"github.com/sideboard/sideboard/internal/merge"
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
@@ -21,19 +21,21 @@ import (
 // begins after it, and sees the mark.
 func (w *Writer) Revoke(ctx context.Context, key store.Key) ([]rank.Outcome, error) {
 	type search struct {
-		store string
-		ops   []*op
-		err   error
+		ops []*op
+		err error
 	}
 	var searches []*search
+	var searching sync.WaitGroup
 	for _, name := range slices.Sorted(maps.Keys(w.dbs)) {
-		searches = append(searches, &search{store: name})
+		s := &search{}
+		searches = append(searches, s)
+		searching.Go(func() {
+			if s.ops, s.err = w.mark(ctx, name, key); s.err == nil {
+				w.submit(ctx, s.ops...)
+			}
+		})
 	}
-	merge.Split(searches, func(s *search) *search { return s }, func(s *search, _ []*search) {
-		if s.ops, s.err = w.mark(ctx, s.store, key); s.err == nil {
-			w.submit(ctx, s.ops...)
-		}
-	})
+	searching.Wait()
 	var outcomes []rank.Outcome
 	for _, s := range searches {
 		if s.err != nil && len(searches) == 1 && rank.Unavailable.Is(s.err) {

@@ -15,20 +15,20 @@ import (
 )
 
 type backendCommand struct {
-	Listen    []string `default:"127.0.0.1:7710" sep:"none" env:"SIDEBOARD_LISTEN" help:"Where sidecars and operators call: host:port or unix:PATH. May repeat."`
-	OpsListen string   `default:"127.0.0.1:7711" env:"SIDEBOARD_OPS_LISTEN" help:"Where /healthz, /readyz and /metrics are served."`
-	DB        []string `name:"db" required:"" sep:"none" env:"SIDEBOARD_DB" placeholder:"[NAME=]URL" help:"An SQL store: mysql://user:password@host:3306/name or sqlite:PATH. May repeat."`
-	DBCA      string   `name:"db-ca" env:"SIDEBOARD_DB_CA" placeholder:"FILE" help:"Use TLS to MySQL, trusting these authorities."`
-	Boards    string   `env:"SIDEBOARD_BOARDS" placeholder:"FILE" help:"Boards and pins to apply at start, in YAML or JSON."`
-	Archive   string   `env:"SIDEBOARD_ARCHIVE" placeholder:"URL" help:"Where retention archives to: a directory that every backend shares, or s3://BUCKET/PREFIX."`
+	Listen    []string `default:"127.0.0.1:7710" sep:"none" help:"Where sidecars and operators call: host:port or unix:PATH. May repeat."`
+	OpsListen string   `default:"127.0.0.1:7711" help:"Where /healthz, /readyz and /metrics are served."`
+	DB        []string `name:"db" required:"" sep:"none" placeholder:"[NAME=]URL" help:"An SQL store: mysql://user:password@host:3306/name or sqlite:PATH. May repeat."`
+	DBCA      string   `name:"db-ca" placeholder:"FILE" help:"Use TLS to MySQL, trusting these authorities."`
+	Boards    string   `placeholder:"FILE" help:"Boards and pins to apply at start, in YAML or JSON."`
+	Archive   string   `placeholder:"URL" help:"Where retention archives to: a directory that every backend shares, or s3://BUCKET/PREFIX."`
 
 	sharedFlags `embed:""`
 	queueFlags  `embed:""`
 
-	AdminToken     string `env:"SIDEBOARD_ADMIN_TOKEN" placeholder:"TOKEN" help:"The bearer token for /admin/."`
-	AdminTokenFile string `env:"SIDEBOARD_ADMIN_TOKEN_FILE" placeholder:"FILE" help:"A file that holds the admin token."`
-	TLSCert        string `name:"tls-cert" and:"tls" env:"SIDEBOARD_TLS_CERT" placeholder:"FILE" help:"Serve --listen over TLS with this certificate."`
-	TLSKey         string `name:"tls-key" and:"tls" env:"SIDEBOARD_TLS_KEY" placeholder:"FILE" help:"The certificate's private key."`
+	AdminToken     string `placeholder:"TOKEN" help:"The bearer token for /admin/."`
+	AdminTokenFile string `placeholder:"FILE" help:"A file that holds the admin token."`
+	TLSCert        string `name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve --listen over TLS with this certificate."`
+	TLSKey         string `name:"tls-key" and:"tls" placeholder:"FILE" help:"The certificate's private key."`
 
 	processFlags `embed:""`
 }

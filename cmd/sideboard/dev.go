@@ -22,10 +22,10 @@ import (
 )
 
 type devCommand struct {
-	Listen    []string `default:"127.0.0.1:7700" sep:"none" env:"SIDEBOARD_LISTEN" help:"Where to call it: a loopback host:port or unix:PATH. May repeat."`
-	OpsListen string   `env:"SIDEBOARD_OPS_LISTEN" placeholder:"HOST:PORT" help:"Where to serve the sidecar's /healthz, /readyz and /metrics."`
-	DataDir   string   `default:".sideboard" env:"SIDEBOARD_DATA_DIR" help:"The folder for the SQLite database and the archive."`
-	NoDemo    bool     `env:"SIDEBOARD_NO_DEMO" help:"Add no demo rooms or traffic."`
+	Listen    []string `default:"127.0.0.1:7700" sep:"none" help:"Where to call it: a loopback host:port or unix:PATH. May repeat."`
+	OpsListen string   `placeholder:"HOST:PORT" help:"Where to serve the sidecar's /healthz, /readyz and /metrics."`
+	DataDir   string   `default:".sideboard" help:"The folder for the SQLite database and the archive."`
+	NoDemo    bool     `help:"Add no demo rooms or traffic."`
 
 	cacheFlags   `embed:""`
 	queueFlags   `embed:""`

@@ -27,11 +27,11 @@ const leastMemory = 64 << 20
 
 // processFlags are for every command that serves.
 type processFlags struct {
-	Memory        byteSize      `default:"256MiB" env:"SIDEBOARD_MEMORY" help:"The whole process's memory budget."`
-	ShutdownDelay time.Duration `default:"0s" env:"SIDEBOARD_SHUTDOWN_DELAY" help:"Go on accepting requests this long after SIGTERM, with /readyz failing."`
-	LogLevel      slog.Level    `default:"info" env:"SIDEBOARD_LOG_LEVEL" help:"debug, info, warn or error."`
-	LogFormat     string        `default:"text" env:"SIDEBOARD_LOG_FORMAT" enum:"text,json" help:"text or json."`
-	Pprof         bool          `env:"SIDEBOARD_PPROF" help:"Serve /debug/pprof/ on the ops listener."`
+	Memory        byteSize      `default:"256MiB" help:"The whole process's memory budget."`
+	ShutdownDelay time.Duration `default:"0s" help:"Go on accepting requests this long after SIGTERM, with /readyz failing."`
+	LogLevel      slog.Level    `default:"info" help:"debug, info, warn or error."`
+	LogFormat     string        `default:"text" enum:"text,json" help:"text or json."`
+	Pprof         bool          `help:"Serve /debug/pprof/ on the ops listener."`
 }
 
 // start makes the settings that hold for the whole process, and returns its logger and metrics.
@@ -75,10 +75,10 @@ func (s *byteSize) UnmarshalText(text []byte) error {
 
 // sharedFlags are for both the sidecar and the backend.
 type sharedFlags struct {
-	Redis            []string `required:"" sep:"none" env:"SIDEBOARD_REDIS" placeholder:"[NAME=]URL" help:"A Redis store: redis://, rediss://, redis+cluster:// or redis+sentinel://. May repeat."`
-	RedisCA          string   `name:"redis-ca" env:"SIDEBOARD_REDIS_CA" placeholder:"FILE" help:"Authorities to trust for Redis's certificate, in place of the system's."`
-	ServiceToken     string   `env:"SIDEBOARD_SERVICE_TOKEN" placeholder:"TOKEN" help:"The bearer token for /api/."`
-	ServiceTokenFile string   `env:"SIDEBOARD_SERVICE_TOKEN_FILE" placeholder:"FILE" help:"A file that holds the service token."`
+	Redis            []string `required:"" sep:"none" placeholder:"[NAME=]URL" help:"A Redis store: redis://, rediss://, redis+cluster:// or redis+sentinel://. May repeat."`
+	RedisCA          string   `name:"redis-ca" placeholder:"FILE" help:"Authorities to trust for Redis's certificate, in place of the system's."`
+	ServiceToken     string   `placeholder:"TOKEN" help:"The bearer token for /api/."`
+	ServiceTokenFile string   `placeholder:"FILE" help:"A file that holds the service token."`
 }
 
 func (f *sharedFlags) openRedis() (map[string]*zset.Store, error) {

@@ -14,8 +14,8 @@ import (
 
 // cacheFlags are for the sidecar, also under dev.
 type cacheFlags struct {
-	Refresh      time.Duration `default:"100ms" env:"SIDEBOARD_REFRESH" help:"How often hot sub-boards are refreshed."`
-	HotThreshold int           `default:"30" env:"SIDEBOARD_HOT_THRESHOLD" help:"Reads within a second that make a sub-board hot. With 0, only pins do."`
+	Refresh      time.Duration `default:"100ms" help:"How often hot sub-boards are refreshed."`
+	HotThreshold int           `default:"30" help:"Reads within a second that make a sub-board hot. With 0, only pins do."`
 }
 
 func (f *cacheFlags) Validate() error {
@@ -29,10 +29,10 @@ func (f *cacheFlags) Validate() error {
 }
 
 type proxyCommand struct {
-	Listen    []string `default:"127.0.0.1:7700" sep:"none" env:"SIDEBOARD_LISTEN" help:"Where room services call: host:port or unix:PATH. May repeat."`
-	OpsListen string   `default:"127.0.0.1:7701" env:"SIDEBOARD_OPS_LISTEN" help:"Where /healthz, /readyz and /metrics are served."`
-	Backend   []string `required:"" sep:"none" env:"SIDEBOARD_BACKEND" placeholder:"URL" help:"The rank service. May repeat; the next is used when one fails."`
-	BackendCA string   `name:"backend-ca" env:"SIDEBOARD_BACKEND_CA" placeholder:"FILE" help:"Authorities to trust for the backend's certificate, in place of the system's."`
+	Listen    []string `default:"127.0.0.1:7700" sep:"none" help:"Where room services call: host:port or unix:PATH. May repeat."`
+	OpsListen string   `default:"127.0.0.1:7701" help:"Where /healthz, /readyz and /metrics are served."`
+	Backend   []string `required:"" sep:"none" placeholder:"URL" help:"The rank service. May repeat; the next is used when one fails."`
+	BackendCA string   `name:"backend-ca" placeholder:"FILE" help:"Authorities to trust for the backend's certificate, in place of the system's."`
 
 	sharedFlags  `embed:""`
 	cacheFlags   `embed:""`

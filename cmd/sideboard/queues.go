@@ -9,8 +9,8 @@ import (
 
 // queueFlags are for the commands that run a backend.
 type queueFlags struct {
-	Kafka []string `sep:"none" env:"SIDEBOARD_KAFKA" placeholder:"URL" help:"Score the events of a Kafka topic: kafka[+tls]://[user:password@]host:9092/TOPIC. May repeat."`
-	NATS  []string `name:"nats" sep:"none" env:"SIDEBOARD_NATS" placeholder:"URL" help:"Score the events of a NATS JetStream stream: nats[+tls]://[user:password@]host:4222/STREAM. May repeat."`
+	Kafka []string `sep:"none" placeholder:"URL" help:"Score the events of a Kafka topic: kafka[+tls]://[user:password@]host:9092/TOPIC. May repeat."`
+	NATS  []string `name:"nats" sep:"none" placeholder:"URL" help:"Score the events of a NATS JetStream stream: nats[+tls]://[user:password@]host:4222/STREAM. May repeat."`
 }
 
 func (f *queueFlags) queues() ([]queue.Queue, error) {

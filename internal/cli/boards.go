@@ -103,7 +103,7 @@ func (c *BoardsApply) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	var reply applyReply
-	if err = reply.put(ctx, client, "board", BoardPath, file.Boards); err == nil {
+	if err = reply.put(ctx, client, "board", boardPath, file.Boards); err == nil {
 		err = reply.put(ctx, client, "pin", pinPath, file.Pins)
 	}
 	if err == nil && reply.Failed > 0 {

@@ -112,8 +112,8 @@ func (c *Client) build(ctx context.Context, request Request) (*http.Request, err
 // isAdmin leaves out the one route that a sidecar answers itself: it does not hold the admin token.
 func isAdmin(path string) bool { return strings.HasPrefix(path, "/admin/") && path != "/admin/hotkeys" }
 
-// BoardPath is the escaped path of a board under /admin/, to which a route's suffix may be added.
-func BoardPath(rankID string) string { return "/admin/boards/" + url.PathEscape(rankID) }
+// boardPath is the escaped path of a board under /admin/, to which a route's suffix may be added.
+func boardPath(rankID string) string { return "/admin/boards/" + url.PathEscape(rankID) }
 
 // dialUnix ignores the address in the request and connects to a Unix socket.
 func dialUnix(path string) func(context.Context, string, string) (net.Conn, error) {

@@ -38,7 +38,7 @@ func (c *Export) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	response, err := client.Open(ctx, Request{Method: http.MethodGet, Path: BoardPath(c.RankID) + "/export", Query: c.Query()})
+	response, err := client.Open(ctx, Request{Method: http.MethodGet, Path: boardPath(c.RankID) + "/export", Query: c.Query()})
 	if err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (c *Import) Run(ctx context.Context, out io.Writer) error {
 
 func (c *Import) target(ctx context.Context, client *Client) (target importer.Target, err error) {
 	record := rank.Record{ID: c.RankID}
-	if err := client.Get(ctx, BoardPath(c.RankID), nil, &record); err != nil {
+	if err := client.Get(ctx, boardPath(c.RankID), nil, &record); err != nil {
 		return target, err
 	}
 	if target.Board, err = rank.NewBoard(record); err != nil {

@@ -32,7 +32,7 @@ func (s importServer) TimeOf(ctx context.Context, source, key string) (rank.Time
 	var write struct {
 		Time rank.Time `json:"timestamp"`
 	}
-	err := s.client.Get(ctx, BoardPath(s.rankID)+"/writes/"+url.PathEscape(key), url.Values{"source": {source}}, &write)
+	err := s.client.Get(ctx, boardPath(s.rankID)+"/writes/"+url.PathEscape(key), url.Values{"source": {source}}, &write)
 	if problem, ok := errors.AsType[*Problem](err); ok && problem.Code == string(rank.NotFound) {
 		return 0, nil
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// PrintJSON writes value as indented JSON and a newline.
-func PrintJSON(out io.Writer, value any) error {
+// printJSON writes value as indented JSON and a newline.
+func printJSON(out io.Writer, value any) error {
 	return json.MarshalEncode(jsontext.NewEncoder(out, jsontext.WithIndent("  ")), value, json.Deterministic(true))
 }
 
@@ -61,7 +61,7 @@ func (p *page) table(headings []string, rows [][]string) {
 // show prints reply: as JSON under --json, and otherwise as describe lays it out.
 func (f *Flags) show(out io.Writer, reply any, describe func(*page)) error {
 	if f.JSON {
-		return PrintJSON(out, reply)
+		return printJSON(out, reply)
 	}
 	var p page
 	describe(&p)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sideboard/sideboard/internal/chore"
 )
 
 const pinPollInterval = 250 * time.Millisecond
@@ -87,10 +89,8 @@ func (c *Pin) await(ctx context.Context, client *Client) (pinReply, error) {
 			return pin, fmt.Errorf("the pin is saved, but after %s it is warm on %s\n"+
 				"`sideboard status` shows each sidecar's memory and breakers", c.Wait, pin.warmth())
 		}
-		select {
-		case <-ctx.Done():
+		if !chore.Sleep(ctx, pinPollInterval) {
 			return pin, ctx.Err()
-		case <-time.After(pinPollInterval):
 		}
 	}
 }

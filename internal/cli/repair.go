@@ -35,7 +35,7 @@ type repairReply struct {
 
 // Run compares the sub-board's two copies, and fails if they differ.
 func (c *Verify) Run(ctx context.Context, out io.Writer) error {
-	request := Request{Method: http.MethodPost, Path: BoardPath(c.RankID) + "/verify", Query: c.Query()}
+	request := Request{Method: http.MethodPost, Path: boardPath(c.RankID) + "/verify", Query: c.Query()}
 	reply, err := ask(ctx, &c.Flags, out, request, func(p *page, reply repairReply) {
 		if reply.Consistent && reply.Resident {
 			p.line("%s %s: Redis agrees with SQL on %s at version %d.", c.RankID, reply.TypeID, members(reply.Members), reply.Version)
@@ -68,7 +68,7 @@ Examples:
 
 // Run reloads the sub-board and waits for the end.
 func (c *Rebuild) Run(ctx context.Context, out io.Writer) error {
-	request := Request{Method: http.MethodPost, Path: BoardPath(c.RankID) + "/rebuild", Query: c.Query()}
+	request := Request{Method: http.MethodPost, Path: boardPath(c.RankID) + "/rebuild", Query: c.Query()}
 	_, err := ask(ctx, &c.Flags, out, request, func(p *page, reply repairReply) {
 		p.line("%s %s: reloaded %s at version %d.", c.RankID, reply.TypeID, members(reply.Members), reply.Version)
 	})

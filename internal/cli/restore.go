@@ -37,7 +37,7 @@ func (c *Restore) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	request := Request{Method: http.MethodPost, Path: BoardPath(c.RankID) + "/restore", Query: c.Query()}
+	request := Request{Method: http.MethodPost, Path: boardPath(c.RankID) + "/restore", Query: c.Query()}
 	var reply restoreReply
 	for !reply.Done {
 		if err := client.Do(ctx, request, &reply); err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -54,6 +53,7 @@ func (c *Status) describe(p *page, fleet status.Status) {
 		len(fleet.Sidecars), formatAge(fleet.OldestCopyMs), fleet.RepairsPending, fleet.Intake.FailedEvents)
 	describeStores(p, fleet)
 	describeSidecars(p, fleet.Sidecars)
+	describeRepairs(p, fleet.Repairs)
 	describeConsumers(p, fleet.Intake.Consumers)
 	if c.Usage {
 		describeBoardUse(p, fleet.Usage.Boards)
@@ -72,9 +72,9 @@ func describeStores(p *page, fleet status.Status) {
 				size, count = formatBytes(use.Bytes), humanize.Comma(use.Rows)
 			}
 		}
-		rows = append(rows, []string{string(store.Kind) + "/" + store.Name, state, count, size})
+		rows = append(rows, []string{string(store.Kind) + "/" + store.Name, state, count, size, orDash(store.Error)})
 	}
-	p.table([]string{"STORE", "STATE", "ROWS", "SIZE"}, rows)
+	p.table([]string{"STORE", "STATE", "ROWS", "SIZE", "CAUSE"}, rows)
 }
 
 func describeSidecars(p *page, sidecars []status.Sidecar) {
@@ -95,6 +95,14 @@ func describeSidecars(p *page, sidecars []status.Sidecar) {
 	p.table([]string{"SIDECAR", "VERSION", "READS/S", "HOT", "OLDEST COPY", "MEMORY", "STATE"}, rows)
 }
 
+func describeRepairs(p *page, repairs []status.Repair) {
+	var rows [][]string
+	for _, repair := range repairs {
+		rows = append(rows, []string{repair.RankID, repair.TypeID})
+	}
+	p.table([]string{"REPAIRING", "TYPE_ID"}, rows)
+}
+
 func describeConsumers(p *page, consumers []status.Consumer) {
 	var rows [][]string
 	for _, consumer := range consumers {
@@ -102,7 +110,7 @@ func describeConsumers(p *page, consumers []status.Consumer) {
 		if consumer.Lag != nil {
 			lag = humanize.Comma(*consumer.Lag)
 		}
-		rows = append(rows, []string{consumer.Broker, string(consumer.State), lag, cmp.Or(consumer.Error, "-")})
+		rows = append(rows, []string{consumer.Broker, string(consumer.State), lag, orDash(consumer.Error)})
 	}
 	p.table([]string{"CONSUMER", "STATE", "LAG", "CAUSE"}, rows)
 }

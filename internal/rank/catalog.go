@@ -48,6 +48,11 @@ func (c *Catalog) BoardBytes(id []byte) *Board { return c.byID[string(id)] }
 // ByUID finds a board, or returns nil if it has been deleted or made again.
 func (c *Catalog) ByUID(uid int64) *Board { return c.byUID[uid] }
 
+// In lists the boards of one SQL store.
+func (c *Catalog) In(sqlStore string) []*Board {
+	return slices.DeleteFunc(slices.Clone(c.Boards), func(b *Board) bool { return b.SQLStore != sqlStore })
+}
+
 // Require finds a board, or says why it cannot.
 func (c *Catalog) Require(id string) (*Board, error) {
 	switch b := c.byID[id]; {

@@ -92,8 +92,12 @@ func (h *header) locate(dimensions []string) (columns, error) {
 		taken []int
 		errs  []error
 	)
+	exact := append([]string{columnItemID, columnScore, columnTimestamp, columnSubscore, columnMeta, columnKey, columnRank}, dimensions...)
 	take := func(name string) int {
-		found := slices.DeleteFunc(h.find(name), func(i int) bool { return slices.Contains(taken, i) })
+		found := slices.DeleteFunc(h.find(name), func(i int) bool {
+			cell := h.names[i] // One that is exactly another value's name is that value's.
+			return slices.Contains(taken, i) || cell != name && slices.Contains(exact, cell)
+		})
 		if len(found) == 0 {
 			return absent
 		}

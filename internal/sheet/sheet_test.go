@@ -77,6 +77,16 @@ func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 	}
 }
 
+func TestDimensionsThatResembleOtherColumnsKeepTheirOwn(t *testing.T) {
+	got, err := readAll(strings.NewReader("item_id,score,timestamp,Score,Timestamp,live_id,liveid\nann,5,,a,b,c,d\n"), "Score", "Timestamp", "live_id", "liveid")
+	want := []rank.Write{{ItemID: "ann", Score: 5, Dimensions: []rank.Dimension{
+		{Name: "Score", Value: "a"}, {Name: "Timestamp", Value: "b"}, {Name: "live_id", Value: "c"}, {Name: "liveid", Value: "d"},
+	}}}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestADamagedRowIsRefusedByItsLine(t *testing.T) {
 	for row, want := range map[string]string{
 		"7.65612E+16,1":                 "item_id 7.65612E+16 looks rewritten",

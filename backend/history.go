@@ -1,0 +1,127 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/backend/store"
+	"github.com/sideboard/sideboard/internal/api"
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+type lineJSON struct {
+	Kind       string         `json:"kind"`
+	Key        string         `json:"idempotency_key,omitzero"`
+	Source     string         `json:"source,omitzero"`
+	TypeID     string         `json:"type_id"`
+	ItemID     string         `json:"item_id"`
+	Score      int64          `json:"score"`
+	Subscore   int64          `json:"subscore"`
+	Timestamp  rank.Time      `json:"timestamp"`
+	Meta       jsontext.Value `json:"meta,omitempty"`
+	Version    uint64         `json:"version"`
+	Revoked    bool           `json:"revoked"`
+	RecordedAt rank.Time      `json:"recorded_at"`
+}
+
+func showLine(typeID string, l store.Line) lineJSON {
+	shown := lineJSON{
+		Kind: l.Kind.String(), TypeID: typeID, ItemID: l.Member.ItemID, Score: l.Score, Subscore: l.Subscore,
+		Timestamp: l.Time, Version: l.Version, Revoked: l.Revoked, RecordedAt: l.RecordedAt,
+	}
+	if l.ID.Source != store.OwnSource {
+		shown.Source, shown.Key = l.ID.Source, l.ID.Key.Key
+	}
+	if l.Meta != "" {
+		shown.Meta = jsontext.Value(l.Meta)
+	}
+	return shown
+}
+
+// balanceJSON stands for the lines that ledger_retention has archived.
+type balanceJSON struct {
+	Writes int64 `json:"writes"`
+	Score  int64 `json:"score"`
+}
+
+// history lists a member's lines in the order they were committed, or in its reverse.
+func (b *Backend) history(ctx context.Context, request *fasthttp.RequestCtx) error {
+	sub, id, err := b.memberOf(request, "limit", "after", "newest_first")
+	limit, badLimit := pageSize(request)
+	after, badAfter := api.Number(request, "after", 0, 0, math.MaxInt)
+	newestFirst, badOrder := flag(request, "newest_first")
+	if err = cmp.Or(err, badLimit, badAfter, badOrder); err != nil {
+		return err
+	}
+	pool := b.catalog.DB(sub.Board).Chores
+	heads, err := pool.Heads(ctx, sub)
+	if err != nil {
+		return err
+	}
+	if heads[0].Flags&rank.FlagArchived != 0 {
+		return rank.Gone(sub)
+	}
+	member := store.MemberID{Sub: heads[0].ID, ItemID: id}
+	rows, badRows := pool.Members(ctx, []store.MemberID{member})
+	read := pool.History
+	if newestFirst {
+		read = pool.HistoryBackwards
+	}
+	lines, err := read(ctx, member, int64(after), limit+1)
+	balances, badBalances := pool.Balances(ctx, member)
+	if err = cmp.Or(badRows, badBalances, err); err != nil {
+		return err
+	}
+	reply := struct {
+		RankID   string       `json:"rank_id"`
+		TypeID   string       `json:"type_id"`
+		ItemID   string       `json:"item_id"`
+		Score    *int64       `json:"score"`
+		Banned   bool         `json:"banned"`
+		Archived *balanceJSON `json:"archived,omitzero"`
+		Writes   []lineJSON   `json:"writes"`
+		Next     *string      `json:"next"`
+	}{RankID: sub.Board.ID, TypeID: sub.TypeID, ItemID: id}
+	if len(rows) > 0 && rows[0].Present {
+		reply.Score, reply.Banned = &rows[0].Score, rows[0].Place == ""
+	}
+	if balance, held := balances[member]; held {
+		reply.Archived = &balanceJSON{balance.Postings, balance.Score}
+	}
+	lines, reply.Next = pageOf(lines, limit, func(l store.Line) string { return strconv.FormatInt(l.Seq, 10) })
+	for _, line := range lines {
+		reply.Writes = append(reply.Writes, showLine(sub.TypeID, line))
+	}
+	return api.Reply(request, fasthttp.StatusOK, reply)
+}
+
+func (b *Backend) findWrite(ctx context.Context, request *fasthttp.RequestCtx) error {
+	board, err := b.boardWideOf(request, "source")
+	key := store.Key{Source: string(request.QueryArgs().Peek("source")), Key: api.Param(request, "key")}
+	if err = cmp.Or(err, rank.CheckKey(key.Source, key.Key)); err != nil {
+		return err
+	}
+	pool := b.catalog.DB(board).Chores
+	lines, err := pool.Lines(ctx, key)
+	if err != nil {
+		return err
+	}
+	for _, line := range lines {
+		if line.ID.Board != board.UID {
+			continue
+		}
+		heads, err := pool.HeadsByID(ctx, []store.SubID{line.Member.Sub})
+		if err != nil {
+			return err
+		}
+		if len(heads) > 0 {
+			return api.Reply(request, fasthttp.StatusOK, showLine(heads[0].Ref.TypeID, line))
+		}
+	}
+	return rank.NotFound.New("board %s has no write with the key %q from the source %q: pass source= if the write named one", board.ID, key.Key, key.Source)
+}

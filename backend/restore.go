@@ -1,0 +1,37 @@
+package backend
+
+import (
+	"context"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/sideboard/sideboard/internal/api"
+)
+
+// restoreWait is how long one call works on a restore. It is short of any load balancer's patience.
+const restoreWait = 5 * time.Second
+
+type restoreJSON struct {
+	RankID  string `json:"rank_id"`
+	TypeID  string `json:"type_id"`
+	Done    bool   `json:"done"`
+	Version uint64 `json:"version"`
+	Total   int    `json:"total"`
+}
+
+func (b *Backend) restore(ctx context.Context, request *fasthttp.RequestCtx) error {
+	sub, err := b.subOf(request)
+	if err != nil {
+		return err
+	}
+	head, done, err := b.archiver.Restore(ctx, sub, time.Now().Add(restoreWait))
+	if err != nil {
+		return err
+	}
+	status := fasthttp.StatusAccepted
+	if done {
+		status = fasthttp.StatusOK
+	}
+	return api.Reply(request, status, restoreJSON{sub.Board.ID, sub.TypeID, done, head.Version, head.Total})
+}
