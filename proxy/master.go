@@ -30,6 +30,8 @@ type redisState struct {
 	revision int64
 	// pulses has, by SQL store, when Redis was last known to have all its commits, by our clock.
 	pulses map[string]time.Time
+	// polled is when they were read. They say nothing of a server that has started since.
+	polled time.Time
 	// doubted is when Redis last failed or was seen to have lost something. Only a later pulse counts.
 	doubted time.Time
 }
@@ -52,7 +54,7 @@ func (m *masterLink) poll(ctx context.Context, boards *rank.Catalog) {
 		if err != nil {
 			return fault(err)
 		}
-		next.revision, next.pulses = vitals.Revision, map[string]time.Time{}
+		next.revision, next.pulses, next.polled = vitals.Revision, map[string]time.Time{}, asked
 		for i, name := range names {
 			if !vitals.Pulses[i].IsZero() {
 				next.pulses[name] = asked.Add(-max(vitals.Now.Sub(vitals.Pulses[i]), 0))
@@ -68,6 +70,14 @@ func (m *masterLink) poll(ctx context.Context, boards *rank.Catalog) {
 		m.log.Warn("Redis is not answering", "error", err)
 	}
 	m.state.Store(&next)
+}
+
+// pulse is when the master was last known to have all of a board's commits, or zero.
+func (m *masterLink) pulse(b *rank.Board) time.Time {
+	if state := m.state.Load(); state.polled.After(m.node.Restarted()) {
+		return state.pulses[b.SQLStore]
+	}
+	return time.Time{}
 }
 
 func (m *masterLink) vouchedFor(b *rank.Board) bool {

@@ -56,7 +56,9 @@ func (p *Proxy) Fetch(r *api.Read) error {
 	if held == nil {
 		held = p.snapshots.Get(sub.Ref())
 	}
-	if pulse := redis.pulse(sub); !vouched && !pulse.IsZero() && readRedis(redis, sub, r, floor, held) == nil {
+	// A pulse from before the read dates it, unless the read shows a restart.
+	pulse := redis.pulse(sub)
+	if !vouched && !pulse.IsZero() && readRedis(redis, sub, r, floor, held) == nil && !redis.pulse(sub).Before(pulse.Add(-pollInterval)) {
 		r.AsOf = pulse
 		return nil
 	}

@@ -104,7 +104,7 @@ func (l *redisLink) pulse(sub rank.Sub) time.Time {
 		if m == nil {
 			return time.Time{}
 		}
-		if pulse := m.state.Load().pulses[sub.Board.SQLStore]; pulse.Before(oldest) {
+		if pulse := m.pulse(sub.Board); pulse.Before(oldest) {
 			oldest = pulse
 		}
 	}

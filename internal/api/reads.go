@@ -28,12 +28,13 @@ type Reads struct {
 	router  *Router
 	metrics *Metrics
 	pool    sync.Pool
+	gate    rowGate
 	hub     hub
 }
 
 // HandleReads adds the read routes. Pages may be nil.
 func (r *Router) HandleReads(boards Boards, reader Reader, pages Pages) *Reads {
-	rs := &Reads{boards: boards, reader: reader, pages: pages, router: r, metrics: r.metrics}
+	rs := &Reads{boards: boards, reader: reader, pages: pages, router: r, metrics: r.metrics, gate: newRowGate(r.memory)}
 	rs.pool.New = func() any { return new(Read) }
 	rs.hub.feeds, rs.hub.room = map[string]*feed{}, (r.memory-ProgramBytes)/bytesPerWatcher
 	r.Handle("GET /api/rank/range", Service, rs.Range)
@@ -110,6 +111,9 @@ func (rs *Reads) end(r *Read) {
 func (rs *Reads) answer(r *Read) error {
 	if rs.reader.Recall(r) {
 		return r.vet()
+	}
+	if r.rows() > fewRows {
+		return rs.gate.pass(r, func() error { return rs.fetch(r) })
 	}
 	return rs.fetch(r)
 }

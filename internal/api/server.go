@@ -35,6 +35,9 @@ const (
 	refusalsAtOnce = 32
 )
 
+// CrowdedHeader marks the refusal of a connection past the limit, whose request was not looked at.
+const CrowdedHeader = "Sideboard-Crowded"
+
 // ServerOptions say where and how a program listens.
 type ServerOptions struct {
 	// Listen has host:port or unix:PATH addresses.
@@ -158,7 +161,8 @@ func (s *Server) server(router *Router, l listener) *fasthttp.Server {
 			handle(ctx)
 			return
 		}
-		ctx.SetConnectionClose()
+		closeAfterReply(ctx)
+		ctx.Response.Header.Set(CrowdedHeader, "1")
 		router.fail(ctx, rank.Overloaded.New("too many connections are open: reuse them, or raise --memory"))
 	}
 	return server

@@ -23,6 +23,8 @@ const (
 		"X-Accel-Buffering: no\r\nConnection: close\r\n\r\n"
 )
 
+var errNoWatchRoom = rank.Overloaded.New("there is no room for this watch: raise --memory, or share one stream among your viewers")
+
 // hub gives all watchers of one query one feed, which reads and renders for them all.
 type hub struct {
 	mu      sync.Mutex
@@ -63,7 +65,7 @@ func (rs *Reads) watch(ctx *fasthttp.RequestCtx) error {
 	r.args.Sort(bytes.Compare)
 	query := r.args.String()
 	if !rs.hub.fits(query, &first) {
-		return rank.Overloaded.New("there is no room for another watcher: raise --memory, or share one stream among your viewers")
+		return errNoWatchRoom
 	}
 	// Only the bare connection is kept, so a watcher costs none of the server's buffers.
 	ctx.HijackSetNoResponse(true)
@@ -102,7 +104,7 @@ func (rs *Reads) sight(r *Read) sighting {
 }
 
 // feedCost is the room, in watchers, that a feed takes for its reading and its events.
-func feedCost(first *sighting) int { return 2 + 8*len(first.event)/bytesPerWatcher }
+func feedCost(seen *sighting) int { return 2 + 8*len(seen.event)/bytesPerWatcher }
 
 // fits does not reserve, so watchers who arrive together can pass the limit by their number.
 func (h *hub) fits(query string, first *sighting) bool {
@@ -199,8 +201,7 @@ func (rs *Reads) follow(f *feed, seen sighting) {
 			err = rs.answer(r)
 		}
 		if p := rank.AsProblem(err); p != nil && !p.Temporary() {
-			rs.hub.retire(f)
-			f.publish(sighting{event: append(appendProblem([]byte("event: problem\ndata: "), p), "\n\n"...)}, true, true)
+			rs.hub.end(f, p)
 			return
 		}
 		news := false
@@ -208,6 +209,10 @@ func (rs *Reads) follow(f *feed, seen sighting) {
 		trails := err == nil && r.Hash() == seen.sub && r.Result.Head.Version < seen.version && now.Sub(seen.at) < time.Second
 		if err == nil && !trails && string(r.pageKey()) != seen.key {
 			next := rs.sight(r)
+			if !rs.hub.reprice(f, feedCost(&next)) {
+				rs.hub.end(f, errNoWatchRoom)
+				return
+			}
 			news, seen = next.differs(&seen), next
 		}
 		wake := news || now.Sub(woke) >= watchHeartbeat
@@ -229,11 +234,24 @@ func (h *hub) audience(f *feed) int {
 	return 0
 }
 
-func (h *hub) retire(f *feed) {
+// reprice follows the size of a feed's events, which grow as a period's board fills. It reports whether they still fit.
+func (h *hub) reprice(f *feed, cost int) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if cost > f.cost && cost-f.cost > h.room {
+		return false
+	}
+	h.room, f.cost = h.room+f.cost-cost, cost
+	return true
+}
+
+// end retires a feed, and tells its watchers why.
+func (h *hub) end(f *feed, p *rank.Problem) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.feeds, f.query)
 	h.room += f.cost
+	f.publish(sighting{event: append(appendProblem([]byte("event: problem\ndata: "), p), "\n\n"...)}, true, true)
 }
 
 // Close ends every event stream, and waits for them.

@@ -9,7 +9,7 @@ import (
 )
 
 // rights are those that docs/redis.md gives for an ACL user.
-const rights = "~sideboard:* +@scripting +@string +@hash +@list +@sortedset +@keyspace +time +info +cluster|slots +cluster|getkeysinslot"
+const rights = "~sideboard:* +@scripting +@string +@hash +@list +@sortedset +@keyspace +select +time +info +memory|usage +cluster|slots +cluster|getkeysinslot"
 
 func TestTheManualsACLUserIsEnoughOnEachTopology(t *testing.T) {
 	t.Parallel()
@@ -25,7 +25,11 @@ func TestTheManualsACLUserIsEnoughOnEachTopology(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			s := newSite(t, strings.Replace(group.URL, "://", "://ranks:p%40ss%2Fword@", 1))
+			url := strings.Replace(group.URL, "://", "://ranks:p%40ss%2Fword@", 1)
+			if group.Sentinels != nil {
+				url += "/3"
+			}
+			s := newSite(t, url)
 			plain, sharded := s.room("plain", "{}"), s.room("sharded", `{"score_shards":3}`)
 			giveAll([]*room{plain, sharded})
 			awaitRedis(plain, sharded)

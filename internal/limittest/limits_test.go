@@ -1,6 +1,7 @@
 package limittest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -82,20 +83,85 @@ func TestSlowClientsHoldUpOnlyOtherLargeRequests(t *testing.T) {
 	testrig.Eventually(t, large(200))
 }
 
-func TestAConnectionPastTheLimitIsToldWhyAndOpenOnesGoOn(t *testing.T) {
-	const limit = 192 // at 64 MiB
-	dev := testrig.Dev(t, "--no-demo", "--memory", "64MiB")
-	dev.Put("/admin/boards/b", "{}").Want(201)
-	for range limit {
-		stall(t, dev.Addr, "GET ")
+// crowd takes all the connections of a program with 64 MiB, until one more is refused with a problem.
+func crowd(t *testing.T, addr string) {
+	for range 192 {
+		stall(t, addr, "GET ")
 	}
 	testrig.Eventually(t, func() error {
-		if reply := raw(t, dev.Addr, "GET "+top+" HTTP/1.1\r\nHost: localhost\r\n\r\n"); !strings.Contains(reply, `"code":"overloaded"`) {
+		if reply := raw(t, addr, "GET "+top+" HTTP/1.1\r\nHost: localhost\r\n\r\n"); !strings.Contains(reply, `"code":"overloaded"`) {
+			stall(t, addr, "GET ") // in place of any that has timed out
 			return fmt.Errorf("one more connection got %s", reply)
 		}
 		return nil
 	})
+}
+
+func TestAConnectionPastTheLimitIsToldWhyAndOpenOnesGoOn(t *testing.T) {
+	dev := testrig.Dev(t, "--no-demo", "--memory", "64MiB")
+	dev.Put("/admin/boards/b", "{}").Want(201)
+	crowd(t, dev.Addr)
 	dev.Get(top).Want(200)
+}
+
+func TestASidecarMovesOnFromABackendThatHasTooManyConnections(t *testing.T) {
+	stores := []string{"--db", testrig.Database(t), "--redis", testrig.Redis(t).URL}
+	full, free := testrig.Backend(t, append(stores, "--memory", "64MiB")...), testrig.Backend(t, stores...)
+	free.Put("/admin/boards/b", "{}").Want(201)
+	crowd(t, full.Addr)
+	// A sidecar starts with any one of its backends.
+	for range 4 {
+		sidecar := testrig.Sidecar(t, "--backend", full.URL, "--backend", free.URL, "--redis", stores[3])
+		sidecar.Post("/api/score/add", gift).Want(200)
+		sidecar.Stop()
+	}
+}
+
+// withMeta is n writes to the board b whose rows are near the longest.
+func withMeta(n int) string {
+	writes := make([]string, n)
+	for i := range writes {
+		writes[i] = fmt.Sprintf(`{"rank_id":"b","item_id":%d,"score":1,"meta":"%s"}`, i, strings.Repeat("x", 500))
+	}
+	return `{"writes":[` + strings.Join(writes, ",") + `]}`
+}
+
+func TestABatchTooLargeForTheMemoryIsAnsweredInPart(t *testing.T) {
+	dev := testrig.Dev(t, "--no-demo", "--memory", "64MiB")
+	dev.Put("/admin/boards/b", "{}").Want(201)
+	dev.Post("/api/score/batch", withMeta(1000)).Want(200)
+	reply := dev.Post("/api/rank/batch", `{"reads":[`+repeated(`"`+top+`&limit=1000"`, 20)+`]}`).Want(207)
+	answered, refused := strings.Count(reply.Body, `"rank":1000,`), strings.Count(reply.Body, `"code":"overloaded"`)
+	if answered == 0 || answered+refused != 20 {
+		t.Errorf("%d reads were answered and %d refused", answered, refused)
+	}
+}
+
+func TestAWatchThatOutgrowsTheMemoryIsEnded(t *testing.T) {
+	dev := testrig.Dev(t, "--no-demo", "--memory", "64MiB")
+	dev.Put("/admin/boards/b", "{}").Want(201)
+	const feeds = 10 // the memory has room for about five full ones
+	ended := make(chan bool, feeds)
+	for i := range feeds {
+		conn := stall(t, dev.Addr, fmt.Sprintf("GET /api/rank/watch?rank_id=b&limit=%d HTTP/1.1\r\nHost: localhost\r\n\r\n", 1000-i))
+		if _, err := conn.Read(make([]byte, 1)); err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			events, _ := io.ReadAll(conn)
+			ended <- strings.Contains(string(events), `"code":"overloaded"`)
+		}()
+	}
+	dev.Post("/api/score/batch", withMeta(1000)).Want(200)
+	testrig.Eventually(t, func() error {
+		if len(ended) == 0 {
+			return errors.New("every watch goes on")
+		}
+		return nil
+	})
+	if !<-ended {
+		t.Error("a watch ended without saying why")
+	}
 }
 
 func TestAStoppingSidecarGoesOnServingThroughItsDelay(t *testing.T) {

@@ -279,6 +279,21 @@ func TestOverloadWatchersStayInsideTheMemory(t *testing.T) {
 	}
 }
 
+func TestOverloadLargeReadsStayInsideTheMemory(t *testing.T) {
+	s := newSite(t, "--memory", "64MiB", "--hot-threshold", "0")
+	s.sidecar.Post("/api/score/batch", strings.ReplaceAll(withMeta(1000), `"score"`, `"dimensions":{"room":0},"score"`)).Want(200)
+	var running sync.WaitGroup
+	until, page := time.Now().Add(8*time.Second), topOf(0)+"&limit=1000"
+	pages := s.load(&running, 100, 0, until, func() (string, string) { return page, "" }, nil)
+	batches := s.load(&running, 40, 0, until, func() (string, string) { return "/api/rank/batch", `{"reads":[` + repeated(`"`+page+`"`, 20) + `]}` }, nil)
+	running.Wait()
+	peak := s.peakMiB(s.sidecar)
+	t.Logf("pages %s\nbatches %s\npeak %.1f MiB", pages, batches, peak)
+	if peak > 64 || pages.count("200redis") == 0 || !pages.only("200redis", "503") {
+		t.Error("the excess should be refused, and none of it go to SQL")
+	}
+}
+
 func TestOverloadSoak(t *testing.T) {
 	const period = 40 * time.Second // the SQL log keeps a minute
 	s := newSite(t)

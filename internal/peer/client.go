@@ -21,6 +21,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/sideboard/sideboard/internal/api"
 	"github.com/sideboard/sideboard/internal/rank"
 )
 
@@ -135,7 +136,10 @@ func (c *Client) attempt(ctx context.Context, to *target, r Request) (reply *htt
 		cancel(nil)
 		return nil, connected.Load(), err
 	}
-	reply.Body = closer{reply.Body, cancel}
+	if reply.Body = (closer{reply.Body, cancel}); reply.Header.Get(api.CrowdedHeader) != "" {
+		_ = reply.Body.Close()
+		return nil, false, errors.New("it has too many connections")
+	}
 	return reply, true, nil
 }
 

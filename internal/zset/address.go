@@ -72,6 +72,9 @@ func parseAddress(text string, roots *x509.CertPool) (*address, error) {
 		return nil, malformed
 	}
 	if options.TLSConfig != nil {
+		if options.TLSConfig.InsecureSkipVerify {
+			return nil, errors.New("certificates are always verified: drop skip_verify, and name the authority with --redis-ca")
+		}
 		options.TLSConfig.RootCAs, options.TLSConfig.MinVersion = roots, tls.VersionTLS12
 	}
 	// The callers have a fallback, so a quick failure serves them better than a retry.

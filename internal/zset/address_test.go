@@ -25,6 +25,7 @@ func TestAddresses(t *testing.T) {
 	for _, url := range []string{
 		"a:1", "redis://:secret@a:1,b:2", "redis+ring://:secret@a:1", "redis+cluster://:secret@a:1/2",
 		"redis+cluster://:secret@a:1,b", "redis+sentinel://:secret@a:1", "redis+sentinel://a:1/m?sentinel_pasword=secret",
+		"rediss://:secret@a:1?skip_verify=true",
 	} {
 		if _, err := parseAddress(url, nil); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gave %v, want a refusal without the password", url, err)

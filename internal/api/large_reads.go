@@ -1,0 +1,66 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sideboard/sideboard/internal/rank"
+)
+
+const (
+	// fewRows is what a request may fetch on its connection's own share of the memory.
+	fewRows = 200
+	// bytesPerFetchedRow is the share of the budget that allows one more row to be on its way
+	// from a store. It is sixteen times what the longest row takes, read and rendered.
+	bytesPerFetchedRow = 32 << 10
+	// rowOverhead is about what a row's names and numbers add to it in a reply.
+	rowOverhead = 48
+)
+
+var errManyRows = rank.Overloaded.New("too many large reads are waiting for Redis or SQL; try again shortly, or ask for fewer rows")
+
+// rowGate has large reads take turns at the stores. That bounds their memory, and
+// keeps a pipeline of them so short that a healthy Redis does not seem to hang.
+type rowGate struct {
+	size int
+	rows *semaphore.Weighted
+}
+
+func newRowGate(memory int) rowGate {
+	size := memory / bytesPerFetchedRow
+	return rowGate{size, semaphore.NewWeighted(int64(size))}
+}
+
+// pass runs a fetch once there is room for its rows.
+func (g rowGate) pass(r *Read, fetch func() error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	rows := int64(min(r.rows(), g.size))
+	if g.rows.Acquire(ctx, rows) != nil {
+		return errManyRows
+	}
+	defer g.rows.Release(rows)
+	return fetch()
+}
+
+// rows counts those that the read asks for.
+func (r *Read) rows() int { return r.Query.Limit + 2*r.Query.Around + len(r.Query.Members) }
+
+// replyBytes estimates the size of the answer, rendered.
+func (r *Read) replyBytes() int {
+	bytes := 256
+	count := func(rows []rank.Row) {
+		for _, row := range rows {
+			bytes += len(row) + rowOverhead
+		}
+	}
+	count(r.Result.List.Rows)
+	count(r.Result.Near.Rows)
+	count(r.Result.Unranked)
+	for _, run := range r.Result.Members {
+		count(run.Rows)
+	}
+	return bytes
+}
