@@ -60,7 +60,8 @@ type backend struct {
 }
 
 func newFleet(t testrig.TB, o options) *fleet {
-	f := &fleet{t: t, options: o, redis: startRedis(t, o.Redis), sql: testrig.MariaDB(t), subs: map[string]subBoard{}}
+	stores := testrig.Launcher{T: t, Nice: o.Apart}
+	f := &fleet{t: t, options: o, redis: startRedis(stores, o.Redis), sql: stores.MariaDB(), subs: map[string]subBoard{}}
 	url := f.sql.NewDatabase(t)
 	f.database, f.db = url[strings.LastIndex(url, "/")+1:], testrig.OpenSQL(t, url)
 	f.toRedis = f.redis.newLink(t)
@@ -78,7 +79,7 @@ func newFleet(t testrig.TB, o options) *fleet {
 }
 
 func (f *fleet) launcher(process int) testrig.Launcher {
-	l := testrig.Launcher{T: f.t, Binary: f.options.binary}
+	l := testrig.Launcher{T: f.t, Binary: f.options.binary, Nice: f.options.Apart && process < backendCount}
 	if f.options.setting != nil {
 		l.Env = []string{"CHAOS=" + f.options.setting(process)}
 	}

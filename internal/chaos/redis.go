@@ -22,14 +22,14 @@ type redisServers struct {
 	alone *testrig.RedisServer
 }
 
-func startRedis(t testrig.TB, topology string) *redisServers {
+func startRedis(l testrig.Launcher, topology string) *redisServers {
 	switch topology {
 	case sentinel:
-		return &redisServers{group: testrig.RedisSentinel(t)}
+		return &redisServers{group: testrig.RedisSentinel(l.T)}
 	case cluster:
-		return &redisServers{group: testrig.RedisCluster(t)}
+		return &redisServers{group: testrig.RedisCluster(l.T)}
 	}
-	return &redisServers{alone: testrig.Redis(t)}
+	return &redisServers{alone: l.Redis()}
 }
 
 // newLink returns nil for several servers, which tell their clients each other's addresses.

@@ -63,10 +63,13 @@ func (l Launcher) Start(command Command) *Process {
 // developer's own settings never reach a test.
 func (l Launcher) Exec(path string, args ...string) *exec.Cmd {
 	l.T.Helper()
-	cmd := exec.Command(path, args...)
 	if l.Cores != "" {
-		cmd = exec.Command(Program(l.T, "taskset"), slices.Concat([]string{"-c", l.Cores, path}, args)...)
+		path, args = Program(l.T, "taskset"), slices.Concat([]string{"-c", l.Cores, path}, args)
 	}
+	if l.Nice {
+		path, args = Program(l.T, "nice"), slices.Concat([]string{"-n", "19", path}, args)
+	}
+	cmd := exec.Command(path, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SIDEBOARD_") })
 	cmd.Env = slices.Concat([]string{"GORACE=atexit_sleep_ms=0"}, inherited, l.Env)
 	return cmd

@@ -38,6 +38,8 @@ type Launcher struct {
 	T TB
 	// Cores pins each process to a CPU list such as "0" or "0-1". It needs Linux.
 	Cores string
+	// Nice has each process give way to others that want a core.
+	Nice bool
 	// Env holds extra NAME=value variables.
 	Env []string
 	// Binary, if set, is another build of sideboard to run.
