@@ -141,7 +141,7 @@ func TestAPageComesBackWholeAndAHugeOneHarmsNoOther(t *testing.T) {
 	for i := range 20 {
 		pages.Keep([]byte{byte(i)}, make([]byte, 2<<20))
 	}
-	if got, found := pages.Append([]byte("head "), []byte("key")); !found || string(got) != "head rows" {
-		t.Errorf("got %q, %t", got, found)
+	if got := pages.Get([]byte("key")); string(got) != "rows" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -47,11 +47,11 @@ func NewPages(budget int) (*Pages, error) {
 	return &Pages{cache: cache}, err
 }
 
-// Append adds the page under a key to b, and reports whether there was one.
-func (p *Pages) Append(b, key []byte) ([]byte, bool) {
+// Get returns the page under a key, which must not be changed, or nil.
+func (p *Pages) Get(key []byte) []byte {
 	slot := &p.atHand[xxhash.Sum64(key)%pagesAtHand]
 	if held := slot.Load(); held != nil && held.key == string(key) {
-		return append(b, held.rows...), true
+		return held.rows
 	}
 	found := &page{key: string(key)}
 	var err error
@@ -64,7 +64,7 @@ func (p *Pages) Append(b, key []byte) ([]byte, bool) {
 		}
 		slot.Store(found)
 	}
-	return append(b, found.rows...), err == nil
+	return found.rows
 }
 
 // Keep stores a copy of a page.

@@ -74,10 +74,10 @@ type Boards interface {
 	Find(id string) (*rank.Board, error)
 }
 
-// Pages keeps the rendered rows of pages that many readers share.
+// Pages keeps what many readers share, rendered: range replies, and the top lists of position replies.
 type Pages interface {
-	// Append adds the page under a key to b, and reports whether it had one.
-	Append(b []byte, key []byte) ([]byte, bool)
+	// Get returns the page under a key, which must not be changed, or nil.
+	Get(key []byte) []byte
 	Keep(key, page []byte)
 }
 

@@ -155,6 +155,11 @@ func (rs *Reads) reply(ctx *fasthttp.RequestCtx, r *Read) error {
 			return nil
 		}
 	}
-	ctx.Response.SwapBody(append(r.render(startReply(ctx, fasthttp.StatusOK), rs.pages), '}'))
+	if page := r.sharedReply(rs.pages); page != nil {
+		ctx.SetContentType("application/json")
+		ctx.Response.SetBodyRaw(page)
+	} else {
+		ctx.Response.SwapBody(append(r.renderAfresh(startReply(ctx, fasthttp.StatusOK), rs.pages), '}'))
+	}
 	return rs.router.hold(ctx)
 }

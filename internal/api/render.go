@@ -28,6 +28,35 @@ func appendRank(b []byte, rank int) []byte {
 
 // render writes the reply, but for its closing brace.
 func (r *Read) render(b []byte, pages Pages) []byte {
+	if page := r.sharedReply(pages); page != nil {
+		return append(b, page[:len(page)-1]...)
+	}
+	return r.renderAfresh(b, pages)
+}
+
+// sharedReply returns the whole reply, if it is a range that readers share.
+func (r *Read) sharedReply(pages Pages) []byte {
+	if r.kind != rangeRead {
+		return nil
+	}
+	return r.shared(pages, func(b []byte) []byte { return append(r.renderAfresh(b, nil), '}') })
+}
+
+// shared returns what render writes, if the list comes from memory and is long enough to be worth finding.
+func (r *Read) shared(pages Pages, render func([]byte) []byte) []byte {
+	const worthSharing = 10
+	if pages == nil || !r.Source.inMemory() || len(r.Result.List.Rows) < worthSharing {
+		return nil
+	}
+	page := pages.Get(r.pageKey())
+	if page == nil {
+		page = render(make([]byte, 0, r.replyBytes()))
+		pages.Keep(r.pageKey(), page)
+	}
+	return page
+}
+
+func (r *Read) renderAfresh(b []byte, pages Pages) []byte {
 	b = append(append(append(b, `{"rank_id":"`...), r.Board.ID...), '"')
 	b = appendText(append(b, `,"type_id":`...), r.TypeID)
 	b = strconv.AppendInt(append(b, `,"period_start":`...), r.Period.Start, 10)
@@ -43,31 +72,23 @@ func (r *Read) render(b []byte, pages Pages) []byte {
 	}
 	switch r.kind {
 	case positionRead:
-		if b = r.renderPosition(b); r.top {
-			b = r.renderList(append(b, `,"top":`...), pages)
+		if b = r.renderPosition(b); !r.top {
+			return b
 		}
-		return b
+		b = append(b, `,"top":`...)
+		if page := r.shared(pages, r.renderList); page != nil {
+			return append(b, page...)
+		}
+		return r.renderList(b)
 	case membersRead:
 		return r.renderMembers(b)
 	default:
-		return r.renderList(append(b, `,"items":`...), pages)
+		return r.renderList(append(b, `,"items":`...))
 	}
 }
 
-// renderList shares the pages that come from memory, but for those too short to be worth finding.
-func (r *Read) renderList(b []byte, pages Pages) []byte {
-	const worthSharing = 10
-	list := &r.Result.List
-	if pages == nil || !r.Source.inMemory() || len(list.Rows) < worthSharing {
-		return appendRun(b, r.Board, list, 0, len(list.Rows))
-	}
-	key := r.pageKey()
-	b, found := pages.Append(b, key)
-	if start := len(b); !found {
-		b = appendRun(b, r.Board, list, 0, len(list.Rows))
-		pages.Keep(key, b[start:])
-	}
-	return b
+func (r *Read) renderList(b []byte) []byte {
+	return appendRun(b, r.Board, &r.Result.List, 0, len(r.Result.List.Rows))
 }
 
 func (r *Read) renderPosition(b []byte) []byte {
