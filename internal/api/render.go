@@ -16,6 +16,16 @@ func appendText[T ~string | ~[]byte](b []byte, text T) []byte {
 	return b
 }
 
+// appendID is [appendText] for a stored id, which is known to be UTF-8 and need not be decoded again.
+func appendID(b []byte, id string) []byte {
+	for i := range len(id) {
+		if c := id[i]; c < ' ' || c == '"' || c == '\\' {
+			return appendText(b, id)
+		}
+	}
+	return append(append(append(b, '"'), id...), '"')
+}
+
 func appendInt(b []byte, n int) []byte { return strconv.AppendInt(b, int64(n), 10) }
 
 // appendRank writes null for zero.
@@ -210,7 +220,7 @@ func appendRun(b []byte, board *rank.Board, run *rank.Run, from, to int) []byte 
 func appendRow(b []byte, board *rank.Board, place int, row rank.Row) []byte {
 	_, id, meta := row.Split()
 	b = appendRank(append(b, `{"rank":`...), place)
-	b = appendText(append(b, `,"item_id":`...), id)
+	b = appendID(append(b, `,"item_id":`...), id)
 	b = strconv.AppendInt(append(b, `,"score":`...), board.Ordering.Score(row), 10)
 	if board.TieBreak == rank.BySubscore {
 		b = strconv.AppendInt(append(b, `,"subscore":`...), board.Ordering.Subscore(row), 10)
