@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -21,7 +22,9 @@ const (
 	writePatience = time.Second
 	// writeLinger lets a steady trickle of writes share commits, each of which costs as much as twenty writes.
 	writeLinger = 8 * time.Millisecond
-	writeRetry  = 100 * time.Millisecond
+	// writesEnough share that cost well enough to go without lingering.
+	writesEnough = 32
+	writeRetry   = 100 * time.Millisecond
 )
 
 var errInDoubt = errors.New("the backend could not tell whether it was")
@@ -85,6 +88,10 @@ func (p *Proxy) writeQueue(sqlStore string) *merge.Merger[*forwarded] {
 	queue := p.writes.queues[sqlStore]
 	if queue == nil {
 		options := merge.Options{Workers: 1, Batch: 1000, Queue: 10_000, Timeout: writeTimeout, Linger: writeLinger}
+		if runtime.GOMAXPROCS(0) > 1 {
+			// One call is encoded, or taken to Redis, while SQL works on the other. On one core that only makes more commits.
+			options.Workers, options.Enough = 2, writesEnough
+		}
 		queue = merge.New(options, p.forward)
 		p.writes.queues[sqlStore] = queue
 	}

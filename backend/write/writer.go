@@ -31,6 +31,7 @@ const (
 	queuedOps     = 10_000
 	commitTimeout = 6 * time.Second // outlasts the locks of a frozen backend
 	commitLinger  = 2 * time.Millisecond
+	commitEnough  = 24 // operations that gain too little by waiting for more
 )
 
 // Writer commits changes to scores.
@@ -66,7 +67,7 @@ func New(boards *catalog.Catalog, dbs map[string]*store.DB, repairs *repair.Repa
 		refused:   outcomes.WithLabelValues("refused"),
 		failed:    outcomes.WithLabelValues("failed"),
 	}
-	options := merge.Options{Workers: 1, Batch: commitOps, Queue: queuedOps, Timeout: commitTimeout, Linger: commitLinger}
+	options := merge.Options{Workers: 1, Batch: commitOps, Queue: queuedOps, Timeout: commitTimeout, Linger: commitLinger, Enough: commitEnough}
 	for name, db := range dbs {
 		c := &committer{name: name, db: db, catalog: boards, repairs: repairs, log: log.With("store", name), seconds: seconds}
 		w.queues[name] = merge.New(options, c.commit)

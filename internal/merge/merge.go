@@ -7,6 +7,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type Options struct {
 	// Linger is the longest that a batch waits to grow as large as recent demand.
 	// A lone caller never waits.
 	Linger time.Duration
+	// Enough, if set, is how many items make a batch that does not linger.
+	Enough int
 }
 
 // Merger runs batches of T on goroutines that last only while there is work.
@@ -93,7 +96,7 @@ func (m *Merger[T]) Do(items ...T) error {
 
 // ripe reports whether the first batch has nothing to gain by waiting.
 func (m *Merger[T]) ripe() bool {
-	return len(m.queue) != 1 || m.queue[0].calls >= m.demand || m.waiting >= m.options.Batch
+	return len(m.queue) != 1 || m.queue[0].calls >= m.demand || m.waiting >= cmp.Or(m.options.Enough, m.options.Batch)
 }
 
 func (m *Merger[T]) work() {

@@ -72,6 +72,21 @@ func TestSteadyCallersEndUpInOneBatch(t *testing.T) {
 	})
 }
 
+func TestABatchThatHasEnoughDoesNotLinger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, _ := slow(merge.Options{Batch: 100, Queue: 100, Linger: time.Hour, Enough: 3})
+		began := time.Now()
+		var callers sync.WaitGroup
+		for range 4 {
+			callers.Go(func() { _ = m.Do(0) })
+			synctest.Wait()
+		}
+		if callers.Wait(); time.Since(began) != 2*time.Second {
+			t.Errorf("one call, and then three together, took %s", time.Since(began))
+		}
+	})
+}
+
 func TestAPanicFailsOnlyItsOwnBatch(t *testing.T) {
 	m := merge.New(merge.Options{Workers: 1, Batch: 1, Queue: 1}, func(_ context.Context, batch []int) { _ = 1 / batch[0] })
 	if failed, next := m.Do(0), m.Do(1); failed == nil || next != nil {
