@@ -68,9 +68,13 @@ func (c *directConn) Read(b []byte) (int, error) {
 }
 
 func (c *directConn) Write(b []byte) (sent int, err error) {
-	for n := 0; sent < len(b) && err == nil; sent += n {
+	for sent < len(b) {
 		c.send.bytes = b[sent:]
-		n, err = c.send.result(c.raw.Write(c.send.try))
+		n, err := c.send.result(c.raw.Write(c.send.try))
+		if err != nil {
+			return sent, err
+		}
+		sent += n
 	}
-	return sent, err
+	return sent, nil
 }
