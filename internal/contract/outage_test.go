@@ -105,7 +105,7 @@ func TestARedisThatLostWritesIsMendedBeforeItIsBelieved(t *testing.T) {
 	do("SAVE")
 	version := b.add(write{ItemID: "ann", Score: 9}).Version
 	s.redis.Kill()
-	s.equal("the version without Redis", s.read(s.sidecar, b.path("range", "")).Version, version)
+	s.equal("the board without Redis", show(s.read(s.sidecar, b.path("range", fmt.Sprint("&min_version=", version))).Items), "1:ann=10 2:m1=2 3:m2=1")
 	s.redis.Restart()
 	b.await(fromRedis, "1:ann=10 2:m1=2 3:m2=1")
 
