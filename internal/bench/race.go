@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -130,6 +132,10 @@ func (l *lab) warmUp(t target, traffic workload.Traffic, job load.Job, duration 
 			return err
 		}
 		l.must(err)
+		// Samples would pass a copy that has all but its last rows.
+		if t.source == fromReplica && traffic.Personal && !strings.Contains(t.sidecar.Get("/admin/hotkeys").Body, `"complete":true`) {
+			return errors.New("the sidecar's copy is not whole")
+		}
 		for range samples {
 			rightSource, err := sampler.sample()
 			l.must(err)
