@@ -63,13 +63,15 @@ func hunt(t testrig.TB, o options, out io.Writer) {
 	for _, b := range chosen {
 		o.setting = func(int) string { return b.name }
 		var found []history.Violation
-		within(t, func(t testrig.TB) {
+		// A planted bug may break more than its rule, as by a 500. That matters only if it goes uncaught.
+		var session testrig.Session
+		_ = session.Do(func(t testrig.TB) {
 			trial := newFleet(t, o).begin(findFault(t, b.fault))
 			trial.fault.run(trial)
 			found = slices.DeleteFunc(trial.judge().Violations, func(v history.Violation) bool { return v.Rule != b.breaks })
 		})
-		if len(found) == 0 {
-			t.Errorf("the checker missed a planted bug: %s", b.name)
+		if err := session.Close(); len(found) == 0 {
+			t.Errorf("the checker missed a planted bug: %s (its run ended with: %v)", b.name, err)
 		}
 		fmt.Fprintf(out, "| %s | %s | %d |\n", b.title, b.breaks, len(found))
 	}
