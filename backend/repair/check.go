@@ -104,8 +104,16 @@ func (r *reconciler) compare(ctx context.Context, heads []store.Head, changed bo
 		r.catalog.Fresh() // another backend may have created the board a moment ago
 	}
 	for _, head := range heads {
-		if sub, ours := r.resolve(head.Ref); ours && (!changed || r.redis.Home(sub) == r.node) && r.reaches(sub) {
+		sub, ours := r.resolve(head.Ref)
+		home := ours && r.redis.Home(sub) == r.node
+		switch {
+		case !ours || changed && !home:
+		case r.reaches(sub):
 			subs, stored = append(subs, sub), append(stored, head)
+		case home && sub.Board.Sharded():
+			if err := r.owe(ctx, sub, head.Version); err != nil {
+				return err
+			}
 		}
 	}
 	held, err := r.heads(ctx, subs)
@@ -126,6 +134,17 @@ func (r *reconciler) compare(ctx context.Context, heads []store.Head, changed bo
 	}
 	for _, head := range stored {
 		r.reached.note(head.ID, head.Version)
+	}
+	return nil
+}
+
+// owe marks the root of a sub-board that cannot be mended yet, because another of its masters is out of reach.
+// Else this backend could vouch for the root's master, and another for the rest, with neither having mended it.
+func (r *reconciler) owe(ctx context.Context, sub rank.Sub, version uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	if err := r.redis.Owe(ctx, sub, version); !errors.Is(err, zset.ErrMissing) {
+		return err
 	}
 	return nil
 }

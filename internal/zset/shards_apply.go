@@ -55,9 +55,7 @@ func (s *Store) applySharded(ctx context.Context, updates []*Update) {
 			u.Err = cmp.Or(s.Drop(ctx, u.Sub), u.Err)
 		case errors.Is(u.Err, ErrMoving):
 			// Followers ask only the root, and would take its version for the newest until the slot has moved.
-			owe := &call{script: s.owe, keys: keys(u.Sub.Ref()), args: []any{u.Entry.Version}}
-			s.run(ctx, owe)
-			u.Err = cmp.Or(owe.reply.Err(), u.Err)
+			u.Err = cmp.Or(s.Owe(ctx, u.Sub, u.Entry.Version), u.Err)
 		case errors.Is(u.Err, ErrMissing) && f.err == nil:
 			_, err := s.Heads(ctx, []rank.Sub{u.Sub})
 			u.Err = cmp.Or(err, u.Err)
@@ -69,6 +67,13 @@ func (s *Store) applySharded(ctx context.Context, updates []*Update) {
 		}
 	}
 	s.rankSharded(ctx, current)
+}
+
+// Owe has readers take a sharded sub-board for missing until its root reaches a version.
+func (s *Store) Owe(ctx context.Context, sub rank.Sub, version uint64) error {
+	owe := &call{script: s.owe, keys: keys(sub.Ref()), args: []any{version}}
+	s.run(ctx, owe)
+	return owe.reply.Err()
 }
 
 // shardCalls makes each shard's part of an entry. What a shard logs is the count of
